@@ -22,6 +22,31 @@ const largest = 1 << 40
 type Limit interface {
 	pflag.Value
 	describe() description
+	number() *int64
+}
+
+// defined lists every limit.
+var defined []Limit
+
+func define[L Limit](limit L) L {
+	defined = append(defined, limit)
+	return limit
+}
+
+// Values returns what all limits are set to, for SetValues in a worker process.
+func Values() []int64 {
+	values := make([]int64, len(defined))
+	for i, limit := range defined {
+		values[i] = *limit.number()
+	}
+	return values
+}
+
+// SetValues takes over the Values of another process of this binary.
+func SetValues(values []int64) {
+	for i, limit := range defined {
+		*limit.number() = values[i]
+	}
 }
 
 type description struct{ flag, usage string }
@@ -46,8 +71,10 @@ type Amount struct {
 }
 
 func amount(flag string, value int64, unit, usage string) *Amount {
-	return &Amount{description{flag, usage}, unit, value}
+	return define(&Amount{description{flag, usage}, unit, value})
 }
+
+func (a *Amount) number() *int64 { return &a.value }
 
 // Get returns the most that is allowed.
 func (a *Amount) Get() int64 { return a.value }
@@ -75,15 +102,17 @@ func (a *Amount) String() string {
 // Type implements pflag.Value.
 func (*Amount) Type() string { return "quantity" }
 
-// Timeout bounds a network call.
+// Timeout bounds a network call or a build.
 type Timeout struct {
 	description
 	value time.Duration
 }
 
 func timeout(flag string, value time.Duration, usage string) *Timeout {
-	return &Timeout{description{flag, usage}, value}
+	return define(&Timeout{description{flag, usage}, value})
 }
+
+func (t *Timeout) number() *int64 { return (*int64)(&t.value) }
 
 // Get returns how long the call may take.
 func (t *Timeout) Get() time.Duration { return t.value }

@@ -23,6 +23,13 @@ var (
 	ArtifactTimeout = timeout("artifact-timeout", time.Minute, "How long the download of one artifact may take.")
 )
 
+// One job in a worker process: a run of kustomize, of Helm's templates or of a CEL expression.
+var (
+	// The default leaves a pod of 1 GiB room for the controller and for small builds.
+	BuildMemory = amount("max-build-memory", 640<<20, bytes, "The most memory that one run of kustomize, Helm's templates or CEL may take.")
+	BuildTime   = timeout("max-build-time", 25*time.Second, "The most processor time that one run of kustomize, Helm's templates or CEL may take.")
+)
+
 // One run of kustomize.
 var (
 	BuildBytes          = amount("max-build-bytes", 64<<20, bytes, "The most text in one kustomize build, with what its patches and replacements add.")
@@ -35,7 +42,7 @@ var (
 	RemoteFileTimeout   = timeout("remote-file-timeout", 30*time.Second, "How long a kustomize build may take to fetch one file by URL.")
 
 	// Build lists those that apply with or without remote files.
-	Build = []Limit{BuildBytes, BuildValues, DocumentValues, BuildKustomizations, YAMLAliasValues, YAMLDepth}
+	Build = []Limit{BuildMemory, BuildTime, BuildBytes, BuildValues, DocumentValues, BuildKustomizations, YAMLAliasValues, YAMLDepth}
 )
 
 // Delivery to a cluster.
