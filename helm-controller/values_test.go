@@ -30,6 +30,22 @@ valuesFrom:
 	p.AwaitField("ConfigMap/config", "data.value", "rotated")
 }
 
+func TestAFileThatIsNotTextLeavesTheReleaseAsItIs(t *testing.T) {
+	p := parallelProject(t, app(files{"chart/values.yaml": "value: kept\n"}))
+	p.release("")
+	uid := p.Live("ConfigMap/config").GetUID()
+	// This is UTF-16 without a byte-order mark.
+	wide := func(text string) string { return strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+	p.commit(files{"chart/values.yaml": wide("value: lost\n")})
+	p.await("app", failing("UpgradeFailed", "values.yaml: invalid YAML: line 1"))
+	p.commit(files{"chart/values.yaml": "value: lost\n", "chart/templates/wide.yaml": wide("kind: ConfigMap\n")})
+	p.await("app", failing("UpgradeFailed", "templates/wide.yaml"))
+	p.WantField("ConfigMap/config", "data.value", "kept")
+	if p.Live("ConfigMap/config").GetUID() != uid {
+		t.Error("the object was deleted and made again")
+	}
+}
+
 func (p *project) wantNeverShown(secret string) {
 	p.t.Helper()
 	for where, text := range map[string]string{"a status": p.Kubectl("get", "fairlead", "-o=yaml"), "an event": strings.Join(p.Events("app"), "\n"), "the log": process.Logs()} {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -91,9 +92,28 @@ func TestADeletionWaitsForABrokenReceiver(t *testing.T) {
 	p.await("from", p.applied, synced)
 }
 
+func TestAFileThatIsNotTextPrunesNothingAndHidesNoMove(t *testing.T) {
+	p, uid := startMove(t, "")
+	// This is UTF-16 without a byte-order mark.
+	wide := func(text string) string { return strings.Join(strings.Split(p.Fill(text), ""), "\x00") + "\x00" }
+	p.commit(files{"to/b.yaml": wide(configMap("b", "1"))})
+	p.await("to", failing(meta.BuildFailedReason, "to/b.yaml: line 1: invalid YAML"), inventorySize(1))
+
+	for _, changes := range []files{
+		{"from/moved.yaml": removed, "to/b.yaml": configMap("b", "1"), "to/moved.yaml": wide(configMap("moved", "2"))},
+		{"to/moved.yaml": removed, "to/moved.txt": wide(configMap("moved", "2")), "to/kustomization.yaml": "resources: [b.yaml, moved.txt]"},
+	} {
+		p.commit(changes)
+		p.await("from", p.applied, outOfSync("PruneWaiting", "ConfigMap/"+p.ns+"/moved", "build is broken"))
+	}
+	p.Live("ConfigMap/b")
+	p.commit(files{"to/moved.txt": configMap("moved", "2")})
+	p.awaitOwner("to", uid)
+}
+
 func TestABrokenBystanderDoesNotStopPruning(t *testing.T) {
 	p, _ := startMove(t, "")
-	p.commit(files{"from/moved.yaml": removed, "to/broken.yaml": "{"})
+	p.commit(files{"from/moved.yaml": removed, "to/broken.yaml": "{", "to/latin.yaml": "# caf\xe9", "to/logo.png": "\x89PNG\x00"})
 	p.await("to", failing(meta.BuildFailedReason))
 	p.AwaitGone("ConfigMap/moved")
 }

@@ -8,14 +8,13 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/sopsfile"
+	"fairlead.dev/internal/text"
 )
 
 // merge lays one YAML file over another. Its errors never quote them, since they may hold secrets.
@@ -35,14 +34,17 @@ func mergeFile(into map[string]any, file artifact.Piece) error {
 	if file.BrokenCause != "" {
 		return errors.New("it is a symlink that cannot be followed: " + file.BrokenCause)
 	}
-	if sopsfile.IsEncrypted(file.Content) {
+	content, err := text.Decode(file.Content)
+	if err != nil {
+		return fmt.Errorf("invalid YAML: %w", err)
+	}
+	if sopsfile.IsEncrypted(content) {
 		return errors.New("it is encrypted with SOPS, and could not be decrypted afterwards")
 	}
-	if err := yamlfile.Check(file.Content); err != nil {
+	if err := yamlfile.Check(content); err != nil {
 		return err
 	}
-	text := transform.NewReader(bytes.NewReader(file.Content), unicode.BOMOverride(transform.Nop))
-	documents := utilyaml.NewYAMLReader(bufio.NewReader(text))
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(content)))
 	for objects := 0; ; {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -23,6 +21,7 @@ import (
 	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/sopsfile"
+	"fairlead.dev/internal/text"
 )
 
 // Archive is a packaged chart and what it takes to open it.
@@ -53,6 +52,11 @@ func (a Archive) Load(ctx context.Context) (*chart.Chart, error) {
 		return strings.HasPrefix(file.Name, sourcev1.EmbeddedValuesDir+"/") || file.Name == "values.yaml" && len(a.ValuesFiles) > 0
 	})
 	for _, file := range files {
+		if chartValues.MatchString(file.Name) {
+			if file.Data, err = decodeValues(file.Data); err != nil {
+				return nil, fmt.Errorf("%s: %w", file.Name, err)
+			}
+		}
 		// Other files reach the cluster only if a template asks for them as they are.
 		if path.Base(file.Name) == "values.yaml" || strings.Contains("/"+file.Name, "/templates/") {
 			if file.Data, err = a.plain(ctx, file.Name, file.Data); err != nil {
@@ -83,8 +87,11 @@ func (a Archive) mergeValuesFiles(ctx context.Context, files []*archive.Buffered
 				return nil, fmt.Errorf("the values file %s is not in the chart", name)
 			}
 		}
-		content, err := a.plain(ctx, name, content)
+		content, err := decodeValues(content)
 		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		if content, err = a.plain(ctx, name, content); err != nil {
 			return nil, err
 		}
 		values, err := ParseValues(content)
@@ -110,11 +117,26 @@ func (a Archive) plain(ctx context.Context, name string, content []byte) ([]byte
 	return plain, nil
 }
 
-var linePattern = regexp.MustCompile(`line \d+`)
+var (
+	linePattern = regexp.MustCompile(`line \d+`)
+	chartValues = regexp.MustCompile(`^(charts/[^/]+/)*values\.yaml$`)
+)
+
+// decodeValues comes before Helm's reader, which would take UTF-16 apart at the wrong bytes, and before the look for SOPS.
+func decodeValues(content []byte) ([]byte, error) {
+	decoded, err := text.Decode(content)
+	if err != nil {
+		return nil, fmt.Errorf("invalid YAML: %w", err)
+	}
+	return decoded, nil
+}
 
 // ParseValues reads a values file. Its error never quotes the text, which may be secret.
 func ParseValues(content []byte) (map[string]any, error) {
-	content = toUTF8(content)
+	content, err := decodeValues(content)
+	if err != nil {
+		return nil, err
+	}
 	if err := yamlfile.Check(content); err != nil {
 		return nil, err
 	}
@@ -139,13 +161,4 @@ func checkInstallable(loaded *chart.Chart) error {
 		}
 	}
 	return nil
-}
-
-// toUTF8 follows a byte-order mark. Helm's reader would take UTF-16 apart at the wrong bytes.
-func toUTF8(content []byte) []byte {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil {
-		return content
-	}
-	return decoded
 }

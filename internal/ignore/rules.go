@@ -2,13 +2,14 @@
 package ignore
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"fairlead.dev/internal/text"
 )
 
 // Rules say which files are left out. Of the patterns that match, the last decides.
@@ -26,14 +27,17 @@ func NewRules(ignore *string) *Rules {
 }
 
 // AddFile takes in the .sourceignore of a folder.
-func (r *Rules) AddFile(folder, content string) {
+func (r *Rules) AddFile(folder string, content []byte) error {
 	var domain []string
 	if folder != "." {
 		domain = strings.Split(folder, "/")
 	}
-	// Windows editors add a byte-order mark, or save as UTF-16.
-	text := transform.NewReader(strings.NewReader(content), unicode.BOMOverride(transform.Nop))
-	r.fromFiles = append(r.fromFiles, sourceignore.ReadPatterns(text, domain)...)
+	decoded, err := text.Decode(content)
+	if err != nil {
+		return err
+	}
+	r.fromFiles = append(r.fromFiles, sourceignore.ReadPatterns(bytes.NewReader(decoded), domain)...)
+	return nil
 }
 
 // UseDefaults holds until there is a pattern of the user's, wherever it stands.

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"path"
 	"strings"
-	"unicode/utf8"
 
 	"sigs.k8s.io/kustomize/api/types"
 
 	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/sopsfile"
+	"fairlead.dev/internal/text"
 )
 
 // generator stages the inputs of one ConfigMap or Secret generator.
@@ -91,13 +91,13 @@ func (g generator) stageEnv(reference string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	content = yamlfile.Text(content)
+	if content, err = text.Decode(content); err != nil {
+		return "", &yamlfile.Error{Path: in.name, Err: err}
+	}
+	content = yamlfile.Normalize(content)
 	number := 0
 	for line := range bytes.Lines(content) {
-		switch number++; {
-		case !utf8.Valid(line):
-			return "", yamlfile.Errorf(in.name, number, "the text is not UTF-8 or UTF-16: save the file as UTF-8")
-		case len(line) >= bufio.MaxScanTokenSize:
+		if number++; len(line) >= bufio.MaxScanTokenSize {
 			// kustomize would drop this line and all after it in silence.
 			return "", yamlfile.Errorf(in.name, number, "the line is longer than 64 KiB: use files instead of envs")
 		}
@@ -118,13 +118,14 @@ func (g generator) read(reference string) (input, []byte, error) {
 	if err != nil || g.keepEncrypted {
 		return in, content, err
 	}
-	if !yamlfile.IsWide(content) && !bytes.Contains(content, []byte(sopsfile.ValuePrefix)) {
-		return in, content, nil
+	// What is not text is no SOPS file.
+	if decoded, err := text.Decode(content); err == nil && bytes.Contains(decoded, []byte(sopsfile.ValuePrefix)) {
+		if decoded = yamlfile.Normalize(decoded); sopsfile.IsEncrypted(decoded) {
+			plain, err := g.decrypt(in, decoded)
+			return in, plain, err
+		}
 	}
-	if text := yamlfile.Text(content); sopsfile.IsEncrypted(text) {
-		content, err = g.decrypt(in, text)
-	}
-	return in, content, err
+	return in, content, nil
 }
 
 func (g generator) note(value string) {

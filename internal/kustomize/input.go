@@ -85,7 +85,9 @@ func (b *build) parse(in input) (text []byte, documents []*yaml.Node, err error)
 	if err != nil {
 		return nil, nil, err
 	}
-	text = yamlfile.Text(content)
+	if text, err = yamlfile.Text(in.name, content); err != nil {
+		return nil, nil, withRemoteHint(in, err)
+	}
 	documents, err = b.parser.Parse(in.name, text)
 	return text, documents, withRemoteHint(in, err)
 }
@@ -109,7 +111,10 @@ func (b *build) decryptDocuments(in input, text []byte, stored []*yaml.Node) ([]
 	if err != nil {
 		return nil, err
 	}
-	documents, err := b.parser.Parse(in.name, yamlfile.Text(plain))
+	if plain, err = yamlfile.Text(in.name, plain); err != nil {
+		return nil, err
+	}
+	documents, err := b.parser.Parse(in.name, plain)
 	if err != nil {
 		return nil, err
 	}

@@ -125,7 +125,7 @@ func (f *folder) inline(text string, err error) error {
 }
 
 func (b *build) parsePatch(label, text string, target *types.Selector) ([]*yaml.Node, error) {
-	documents, err := b.parser.Parse(label, yamlfile.Text([]byte(text)))
+	documents, err := b.parser.Parse(label, yamlfile.Normalize([]byte(text)))
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/render"
@@ -82,9 +85,9 @@ func TestABuildThatNeedsABrokenLinkSaysSo(t *testing.T) {
 
 func TestFilesAsPeopleSaveThemBuildAsCleanOnes(t *testing.T) {
 	t.Parallel()
-	wide := func(order unicode.Endianness, mark unicode.BOMPolicy) func(string) string {
+	wide := func(order unicode.Endianness) func(string) string {
 		return func(text string) string {
-			encoded, err := unicode.UTF16(order, mark).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+			encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -98,13 +101,12 @@ func TestFilesAsPeopleSaveThemBuildAsCleanOnes(t *testing.T) {
 	}
 	want := dump(clean.render(t, spec{}))
 	for name, save := range map[string]func(string) string{
-		"CRLF":                  func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
-		"CR":                    func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
-		"byte-order marks":      func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "---\n", "---\n\ufeff") },
-		"UTF-16 little-endian":  wide(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 big-endian":     wide(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16 without a mark": wide(unicode.LittleEndian, unicode.IgnoreBOM),
-		"empty documents":       func(text string) string { return "---\n# none\n---\n" + text + "---\n---\n{}\n" },
+		"CRLF":                 func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+		"CR":                   func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
+		"byte-order marks":     func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "---\n", "---\n\ufeff") },
+		"UTF-16 little-endian": wide(unicode.LittleEndian),
+		"UTF-16 big-endian":    wide(unicode.BigEndian),
+		"empty documents":      func(text string) string { return "---\n# none\n---\n" + text + "---\n---\n{}\n" },
 		"document ends": func(text string) string {
 			return "%YAML 1.1\n---\n" + strings.ReplaceAll(text, "---", "...\n--- !!map") + "...\n"
 		},
@@ -115,6 +117,37 @@ func TestFilesAsPeopleSaveThemBuildAsCleanOnes(t *testing.T) {
 		}
 		if got := dump(saved.render(t, spec{})); got != want || strings.HasPrefix(got, "error") {
 			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestOtherEncodingsFailWithTheFilesName(t *testing.T) {
+	t.Parallel()
+	for name, saved := range map[string]encoding.Encoding{
+		"UTF-16 little-endian without a mark": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16 big-endian without a mark":    unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-32 little-endian":                utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
+		"UTF-32 big-endian":                   utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+		"Latin-1":                             charmap.ISO8859_1,
+	} {
+		for _, c := range []struct{ file, text, kustomization string }{
+			{"a.yaml", configMap("a") + "  x: é\n", ""},
+			{"a.yaml", `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"x": "é"}}`, ""},
+			{"a.yaml", configMap("a") + "  x: é\n", "resources: [a.yaml]"},
+			{"a.env", "A=é\n", "configMapGenerator: [{name: g, envs: [a.env]}]"},
+			{"kustomization.yaml", "resources: [b.yaml] # é\n", ""},
+		} {
+			content, err := saved.NewEncoder().String(c.text)
+			if err != nil {
+				t.Fatal(err)
+			}
+			source := files{c.file: content, "b.yaml": configMap("b")}
+			if c.kustomization != "" {
+				source["kustomization.yaml"] = c.kustomization
+			}
+			if got := dump(source.render(t, spec{})); !strings.Contains(got, c.file+": line ") || !strings.Contains(got, "save the file as UTF-8") {
+				t.Errorf("%s, %q: got %s", name, c.text, got)
+			}
 		}
 	}
 }

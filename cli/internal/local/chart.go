@@ -153,7 +153,11 @@ func readChart(source *artifact.Tree, at string, trail []string) (map[string][]b
 		Dependencies []struct{ Name, Repository string }
 	}
 	for _, name := range []string{"Chart.yaml", "requirements.yaml"} {
-		if err := yaml.Unmarshal(yamlfile.Text(files[name]), &listed); err != nil {
+		text, err := yamlfile.Text(path.Join(at, name), files[name])
+		if err != nil {
+			return nil, err
+		}
+		if err := yaml.Unmarshal(text, &listed); err != nil {
 			return nil, fmt.Errorf("%s: %w", path.Join(at, name), err)
 		}
 	}

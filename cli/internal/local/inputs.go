@@ -21,6 +21,7 @@ import (
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/render"
+	"fairlead.dev/internal/text"
 )
 
 // inputs finds the objects that specs refer to: in the given files, then among
@@ -178,7 +179,10 @@ func (in *inputs) readKeys(paths []string) error {
 		if err != nil {
 			return fmt.Errorf("--sops-key: %w", err)
 		}
-		content = yamlfile.Text(content)
+		if content, err = text.Decode(content); err != nil {
+			return fmt.Errorf("--sops-key: %s: %w", path, err)
+		}
+		content = yamlfile.Normalize(content)
 		name := fmt.Sprintf("%d.agekey", i)
 		if bytes.Contains(content, []byte("-----BEGIN PGP")) {
 			name = fmt.Sprintf("%d.asc", i)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"fairlead.dev/internal/text"
 )
 
 // These characters need no escape in any style of scalar.
@@ -33,12 +35,12 @@ func (f *File) Replace(values map[int]string) ([]byte, error) {
 	edited.WriteString(f.text.content[done:])
 
 	if len(wanted) > 0 {
-		after, err := parse((&text{content: edited.String()}).index())
+		after, err := parse((&source{content: edited.String()}).index())
 		if err != nil || !sameBut(wanted, f.documents, after) {
 			return nil, errors.New("the edit would change more than the marked values; put them in quotes")
 		}
 	}
-	return f.text.encode(edited.String())
+	return text.Encode([]byte(edited.String()), f.saved), nil
 }
 
 func sameBut(wanted map[*yaml.Node]string, before, after []*yaml.Node) bool {

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 var markers = strings.NewReplacer("@M", `# {"$imagepolicy": "ns:web:tag"}`)
@@ -47,14 +50,11 @@ func versions(file string) (before, after string) {
 func TestOnlyTheMarkedValueChanges(t *testing.T) {
 	for _, c := range edits {
 		before, after := versions(c.file)
-		encodings := []text{{}}
-		for _, wide := range wideEncodings {
-			encodings = append(encodings, text{wide: wide})
-		}
-		for i, saved := range encodings {
-			mark := strings.Repeat(byteOrderMark, min(i, 1))
-			content, _ := saved.encode(mark + before)
-			want, _ := saved.encode(mark + after)
+		for i, saved := range []encoding.Encoding{
+			unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+		} {
+			content, _ := saved.NewEncoder().Bytes([]byte(before))
+			want, _ := saved.NewEncoder().Bytes([]byte(after))
 			file, err := Scan(content)
 			if err != nil || len(file.Markers) != 1 || len(file.Problems) > 0 {
 				t.Fatalf("%s, encoding %d: found %+v, %v", c.reason, i, file, err)
@@ -75,6 +75,8 @@ func TestWhatCannotBeEditedIsExplained(t *testing.T) {
 		{"several values could be meant", "a: [x, y] @M\n", "several values"},
 		{"the namespace is missing", `a: x # {"$imagepolicy": "web"}`, "not namespace:name"},
 		{"a brace is missing", `a: x # {"$imagepolicy": "ns:web"`, "of the form"},
+		{"UTF-16 without a mark could hide a marker", "a\x00:\x00", "line 1: the text is not UTF-8"},
+		{"an edit would lose the bytes of Latin-1", "a: x @M\n# caf\xe9", "line 2: the text is not UTF-8"},
 		{"the file is broken", "a: [\nb: x @M\n", "does not parse"},
 		{"values cost more memory than text", "a: x @M\nb: [" + strings.Repeat("1,", 600_000) + "]", "--max-marked-file-bytes"},
 		{"the MAC covers plain values too", "a: x @M\nsops:\n  mac: ENC[AES256_GCM,data:x]\n", "SOPS"},

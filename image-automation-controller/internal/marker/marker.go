@@ -15,6 +15,7 @@ import (
 	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/limits"
 	"fairlead.dev/internal/sopsfile"
+	"fairlead.dev/internal/text"
 )
 
 // Part says what a marker asks for.
@@ -71,18 +72,20 @@ type File struct {
 	Markers  []Marker
 	Problems []Problem
 
-	text      text
+	saved     []byte
+	text      source
 	documents []*yaml.Node
 }
 
-// Scan finds the markers in a file. One without any is never an error.
+// Scan finds the markers in a file. Text without any is never an error.
 func Scan(content []byte) (*File, error) {
-	decoded, err := decode(content)
-	file := &File{text: decoded}
-	if !strings.Contains(decoded.content, keyword) {
+	decoded, err := text.Decode(content)
+	if err != nil {
+		return nil, fmt.Errorf("it is not searched for markers: %w", err)
+	}
+	file := &File{saved: content, text: source{content: string(decoded)}}
+	if !strings.Contains(file.text.content, keyword) {
 		return file, nil
-	} else if err != nil {
-		return nil, err
 	}
 	plain := file.text.index()
 	if sopsfile.IsEncrypted([]byte(plain)) {
@@ -96,7 +99,7 @@ func Scan(content []byte) (*File, error) {
 		collect(values, document, scalar{object: identify(document)})
 	}
 	for i, line := range file.text.lines {
-		if strings.Contains(decoded.content[line.start:line.end], keyword) {
+		if strings.Contains(file.text.content[line.start:line.end], keyword) {
 			if err := file.read(i+1, values[i+1]); err != nil {
 				file.Problems = append(file.Problems, Problem{i + 1, err.Error()})
 			}

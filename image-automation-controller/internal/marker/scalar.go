@@ -40,7 +40,7 @@ func (s *scalar) value() string {
 }
 
 // locate sets start and end, if the scalar ends before the comment at an offset of its line.
-func (s *scalar) locate(t *text, commentAt int) error {
+func (s *scalar) locate(t *source, commentAt int) error {
 	if s.node.Kind == yaml.AliasNode {
 		return errors.New("the value is an alias; mark its anchor instead")
 	}
@@ -70,7 +70,7 @@ func (s *scalar) locate(t *text, commentAt int) error {
 }
 
 // locateBelow finds the one line of a block scalar whose header has the marker.
-func (s *scalar) locateBelow(t *text) error {
+func (s *scalar) locateBelow(t *source) error {
 	for _, line := range t.lines[s.node.Line:] {
 		body := t.content[line.start:line.end]
 		if trimmed := strings.TrimSpace(body); trimmed != "" && trimmed == s.value() {
@@ -85,7 +85,7 @@ func (s *scalar) locateBelow(t *text) error {
 }
 
 // spell returns what goes between start and end for the scalar to read as value.
-func (s *scalar) spell(t *text, value string) string {
+func (s *scalar) spell(t *source, value string) string {
 	if s.node.Style&^yaml.TaggedStyle != 0 {
 		return value
 	}

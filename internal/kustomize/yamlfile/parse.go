@@ -149,8 +149,6 @@ func describe(err error) string {
 	case strings.HasPrefix(problem, "unknown anchor"):
 		// The name could be a password that starts with an asterisk.
 		return "an alias has no anchor: put a value that starts with * in quotes"
-	case strings.Contains(problem, "UTF-8"), problem == "invalid Unicode character":
-		return "the text is not UTF-8 or UTF-16: save the file as UTF-8"
 	case problem == "did not find expected key", strings.Contains(problem, "not allowed in this context"),
 		problem == "did not find expected '-' indicator":
 		return problem + ": check the indentation"

@@ -12,7 +12,10 @@ func FuzzAFileIsReadOrRefusedByName(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		text := Text(content)
+		text, refusal := Text("f", content)
+		if refusal != nil {
+			return
+		}
 		if _, err := new(Parser).Parse("file", text); err != nil {
 			if located, found := errors.AsType[*Error](err); !found || located.Path != "file" {
 				t.Errorf("the error names no file: %v", err)

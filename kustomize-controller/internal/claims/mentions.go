@@ -7,9 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/yaml"
+
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/text"
 )
 
 // A broken build cannot say what it wants. Letting every broken Kustomization
@@ -22,6 +26,7 @@ var (
 	unknownNamespacePattern = regexp.MustCompile(`\bnamespace"?\s*:\s*(\S*\$|ENC\[)`)
 	affixPattern            = regexp.MustCompile(`namePrefix|nameSuffix|Generator`)
 	childPattern            = regexp.MustCompile(`kustomize\.(fairlead\.dev|toolkit\.fluxcd\.io)/v`)
+	manifestPattern         = regexp.MustCompile(`(?i)\.(ya?ml|json)$`)
 	pathPattern             = regexp.MustCompile(`\bpath"?\s*:\s*["']?([^\s"',}]+)`)
 )
 
@@ -31,6 +36,8 @@ type mentions struct {
 	targetNamespace string
 	// affixed is true if a name in a file may be only part of the object's.
 	affixed bool
+	// unreadable is true if a manifest is not text, and so could declare anything.
+	unreadable bool
 }
 
 type mentioningFile struct {
@@ -63,7 +70,8 @@ func readMentions(tree *artifact.Tree, spec, elsewhere *kustomizev1.Kustomizatio
 // ofOffspring adds the folders of the Kustomizations that m's files might declare, and of theirs in turn.
 // It returns nil if they declare none.
 func (m *mentions) ofOffspring(tree *artifact.Tree) *mentions {
-	all, seen, found := &mentions{files: slices.Clone(m.files), affixed: m.affixed}, map[string]bool{}, false
+	all := &mentions{files: slices.Clone(m.files), affixed: m.affixed, unreadable: m.unreadable}
+	seen, found := map[string]bool{}, m.unreadable
 	for i := 0; i < len(all.files); i++ {
 		if text := all.files[i].text; childPattern.Match(text) {
 			found, all.affixed = true, all.affixed || affixPattern.Match(text)
@@ -94,26 +102,47 @@ func pathsIn(text []byte) []string {
 
 // read adds the files under roots, and those that their kustomization files refer to.
 func (m *mentions) read(tree *artifact.Tree, roots []string, seen map[string]bool) {
+	var binary, listed []string
 	for i := 0; i < len(roots); i++ {
 		for _, name := range tree.Files(roots[i]) {
-			text, err := tree.ReadFile(name)
+			content, err := tree.ReadFile(name)
 			if seen[name] || err != nil {
 				continue
 			}
 			seen[name] = true
-			// Without its zero bytes, UTF-16 reads as ASCII.
-			if bytes.IndexByte(text, 0) >= 0 {
-				text = bytes.ReplaceAll(text, []byte{0}, nil)
+			isKustomization := strings.HasPrefix(strings.ToLower(path.Base(name)), "kustomization")
+			decoded, err := text.Decode(content)
+			if err != nil && bytes.IndexByte(content, 0) < 0 {
+				// The patterns are ASCII, so a stray byte hides nothing from them.
+				decoded = content
+			} else if err != nil {
+				binary = append(binary, name)
+				m.unreadable = m.unreadable || isKustomization || manifestPattern.MatchString(name)
+				continue
 			}
-			m.add(text)
-			if strings.HasPrefix(strings.ToLower(path.Base(name)), "kustomization") {
-				m.affixed = m.affixed || affixPattern.Match(text)
-				for _, reference := range upwardPattern.FindAll(text, -1) {
+			m.add(decoded)
+			if isKustomization {
+				m.affixed = m.affixed || affixPattern.Match(decoded)
+				listed = append(listed, resourcesIn(name, decoded)...)
+				for _, reference := range upwardPattern.FindAll(decoded, -1) {
 					roots = append(roots, artifact.Clean(path.Join(path.Dir(name), string(reference))))
 				}
 			}
 		}
 	}
+	m.unreadable = m.unreadable || slices.ContainsFunc(binary, func(name string) bool { return slices.Contains(listed, name) })
+}
+
+// resourcesIn returns the paths that a kustomization file lists as resources, which may have any ending.
+func resourcesIn(name string, kustomization []byte) []string {
+	var listed struct{ Resources []string }
+	if yamlfile.Check(kustomization) != nil || yaml.Unmarshal(kustomization, &listed) != nil {
+		return nil
+	}
+	for i, resource := range listed.Resources {
+		listed.Resources[i] = path.Join(path.Dir(name), resource)
+	}
+	return listed.Resources
 }
 
 func filesIn(tree *artifact.Tree, folders []string) map[string]bool {
@@ -138,6 +167,9 @@ func (m *mentions) mayDeclare(id manifest.ID) bool {
 	if id.Namespace != "" && !m.mayBeIn(id.Namespace) {
 		return false
 	}
+	if m.unreadable {
+		return true
+	}
 	generated := id.Group == "" && (id.Kind == "ConfigMap" || id.Kind == "Secret")
 	renamed := id.Kind == "Namespace" && id.Name == m.targetNamespace
 	return slices.ContainsFunc(m.files, func(file mentioningFile) bool {
@@ -155,7 +187,7 @@ func (m *mentions) mayBeIn(namespace string) bool {
 	if m.targetNamespace != "" {
 		return m.targetNamespace == namespace
 	}
-	return slices.ContainsFunc(m.files, func(file mentioningFile) bool {
+	return m.unreadable || slices.ContainsFunc(m.files, func(file mentioningFile) bool {
 		return file.has(namespace) || unknownNamespacePattern.Match(file.text)
 	})
 }

@@ -178,8 +178,7 @@ func (w *walker) readIgnoreFile(name, origin string) error {
 	if err != nil {
 		return err
 	}
-	w.archive.rules.AddFile(name, string(content))
-	return nil
+	return w.archive.rules.AddFile(name, content)
 }
 
 // MaxVisits is the most entries that a tree may have, ignored ones included.

@@ -78,7 +78,9 @@ func (r *reader) walk(name, folder string, open []string) error {
 		return err
 	}
 	if content, err := fs.ReadFile(r.files, path.Join(folder, ".sourceignore")); err == nil {
-		r.rules.AddFile(name, string(content))
+		if err := r.rules.AddFile(name, content); err != nil {
+			return fmt.Errorf("%s: %w", path.Join(name, ".sourceignore"), err)
+		}
 	}
 	if content, err := fs.ReadFile(r.files, path.Join(folder, ".gitignore")); err == nil && name == folder {
 		r.git.addFile(folder, content)

@@ -14,7 +14,7 @@ import (
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
+	"fairlead.dev/internal/text"
 )
 
 func readPatterns(folder string, content []byte) []gitignore.Pattern {
@@ -22,7 +22,8 @@ func readPatterns(folder string, content []byte) []gitignore.Pattern {
 	if folder != "." {
 		domain = strings.Split(folder, "/")
 	}
-	return sourceignore.ReadPatterns(bytes.NewReader(yamlfile.Text(content)), domain)
+	// To git, patterns are bytes: it skips the mark of UTF-8, and decodes nothing.
+	return sourceignore.ReadPatterns(bytes.NewReader(bytes.TrimPrefix(content, []byte(text.ByteOrderMark))), domain)
 }
 
 // gitRules find what git ignores, and so never reaches a source. They are nil outside a work tree.
