@@ -63,9 +63,10 @@ install: cli ## Install the fairlead command into PREFIX/bin
 	mkdir -p '$(INSTALL_DIR)'
 	install -m 755 bin/fairlead '$(INSTALL_DIR)/fairlead'
 
+# Go's cache of results does not see the servers, tools and programs that the tests start.
 test: ## Run the tests
-	@$(WITH_TOOLS) $(TEST_TOOLS) -- go test -vet=off -p $(TEST_JOBS) $(PACKAGES)
-	@set -o pipefail; CGO_ENABLED=1 $(WITH_TOOLS) $(TEST_TOOLS) -- go test -vet=off -race -v -run '^TestConcurrentBuilds' ./internal/kustomize \
+	@$(WITH_TOOLS) $(TEST_TOOLS) -- go test -count=1 -vet=off -p $(TEST_JOBS) $(PACKAGES)
+	@set -o pipefail; CGO_ENABLED=1 $(WITH_TOOLS) $(TEST_TOOLS) -- go test -count=1 -vet=off -race -v -run '^TestConcurrentBuilds' ./internal/kustomize \
 		| awk '{ print } /^--- PASS/ { ran = 1 } END { exit !ran }'
 
 fuzz: ## Run each fuzz target for FUZZ_TIME; FUZZ=regexp picks some
