@@ -1,102 +1,86 @@
-// Package expression evaluates the CEL conditions that users write in specs,
-// with a bound on their cost.
+// Package expression checks and evaluates the CEL conditions that users write in specs. Both happen in a
+// worker process: CEL's count of cost misses work such as comparing values that nest, and its checker has none.
 package expression
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
-
-	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/ast"
-	"github.com/google/cel-go/ext"
-	"github.com/google/cel-go/interpreter"
+	"time"
 
 	"fairlead.dev/internal/limits"
+	"fairlead.dev/internal/worker"
 )
 
-// ErrTooCostly says that an evaluation was cut off, which no wait for a status mends.
-var ErrTooCostly = errors.New("the expression passes the cost limit")
+// refusalLifetime keeps a runaway from being run again for each object and each pass.
+const refusalLifetime = time.Minute
 
-var environment = sync.OnceValues(func() (*cel.Env, error) {
-	env, err := cel.NewEnv(
-		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true),
-		ext.Strings(), ext.Sets(), ext.Lists(), ext.Encoders(),
-	)
-	if err != nil {
-		return nil, err
-	}
-	return guardStrings(env)
-})
+var (
+	// ErrTooCostly says that an evaluation was cut off, which no wait for a status mends.
+	ErrTooCostly = errors.New("the expression is too costly")
+	// ErrNotEvaluated says that no worker could be had, so nothing is known.
+	ErrNotEvaluated = errors.New("the expression was not evaluated")
+)
 
-// Condition is a compiled expression that yields a boolean.
+// Condition is a checked expression that yields a boolean. It is safe for concurrent use.
 type Condition struct {
-	program cel.Program
+	source source
+	// uses names the variables that the expression reads. It is nil if that is not known.
+	uses map[string]bool
+
+	mu        sync.Mutex
+	refusal   error
+	refusedAt time.Time
 }
 
 // Compile checks text, in which only the variables given may appear.
 func Compile(text string, variables ...string) (*Condition, error) {
-	return compile(text, func(*cel.Ast) []string { return variables })
+	return check(source{Text: text, Variables: variables})
 }
 
 // CompileOpen is like Compile for when the variables are an object's top-level
 // fields, which can have any name.
 func CompileOpen(text string) (*Condition, error) {
-	return compile(text, freeNames)
+	return check(source{Text: text, Open: true})
 }
 
-func compile(text string, variables func(*cel.Ast) []string) (*Condition, error) {
-	env, err := environment()
-	if err != nil {
+func check(s source) (*Condition, error) {
+	r, err := job.Run(context.Background(), task{Source: s}, nil)
+	if err != nil && (r.Ran || errors.Is(err, worker.ErrRefused)) {
 		return nil, err
 	}
-	parsed, issues := env.Parse(text)
-	if issues.Err() != nil {
-		return nil, issues.Err()
-	}
-	var declarations []cel.EnvOption
-	for _, name := range variables(parsed) {
-		declarations = append(declarations, cel.Variable(name, cel.DynType))
-	}
-	if env, err = env.Extend(declarations...); err != nil {
-		return nil, err
-	}
-	checked, issues := env.Check(parsed)
-	if issues.Err() != nil {
-		return nil, issues.Err()
-	}
-	if output := checked.OutputType(); !output.IsExactType(cel.BoolType) && !output.IsExactType(cel.DynType) {
-		return nil, fmt.Errorf("the expression yields a %s, not a boolean", output)
-	}
-	program, err := env.Program(checked, cel.CostTracking(sumCosts{}), cel.CostLimit(uint64(limits.CELCost.Get())))
-	return &Condition{program: program}, err
+	// The lack of a worker does not make an expression invalid. Each evaluation checks it too.
+	return &Condition{source: s, uses: r.Uses}, nil
 }
 
-// Holds evaluates the condition.
+// Holds evaluates the condition. The variables must be as JSON gives them.
 func (c *Condition) Holds(variables map[string]any) (bool, error) {
-	value, _, err := c.program.Eval(variables)
-	if cancelled, found := errors.AsType[interpreter.EvalCancelledError](err); found && cancelled.Cause == interpreter.CostLimitExceeded {
-		return false, fmt.Errorf("%w of %s", ErrTooCostly, limits.CELCost.Stated())
-	} else if err != nil {
-		return false, err
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.refusal != nil && time.Since(c.refusedAt) < refusalLifetime {
+		return false, c.refusal
 	}
-	holds, isBool := value.Value().(bool)
-	if !isBool {
-		return false, fmt.Errorf("the expression yields a %s, not a boolean", value.Type().TypeName())
-	}
-	return holds, nil
-}
-
-// reserved are the identifiers that CEL itself defines.
-var reserved = []string{"bool", "bytes", "double", "dyn", "int", "list", "map", "null_type", "string", "type", "uint", "optional", "sets", "lists", "strings", "base64"}
-
-func freeNames(parsed *cel.Ast) []string {
-	var names []string
-	for _, identifier := range ast.MatchDescendants(ast.NavigateAST(parsed.NativeRep()), ast.KindMatcher(ast.IdentKind)) {
-		if name := identifier.AsIdent(); !slices.Contains(names, name) && !slices.Contains(reserved, name) {
-			names = append(names, name)
+	used := map[string]any{}
+	for name, value := range variables {
+		if c.uses == nil || c.uses[name] {
+			used[name] = value
 		}
 	}
-	return names
+	values, err := json.Marshal(used)
+	if err != nil {
+		return false, err
+	}
+	switch r, err := job.Run(context.Background(), task{Source: c.source, Values: values}, nil); {
+	case errors.Is(err, worker.ErrRefused):
+		c.refusal, c.refusedAt = fmt.Errorf("%w: %w", ErrTooCostly, err), time.Now()
+		return false, c.refusal
+	case !r.Ran:
+		return false, fmt.Errorf("%w: %w", ErrNotEvaluated, err)
+	case r.TooCostly:
+		return false, fmt.Errorf("%w: it passes the limit of %s", ErrTooCostly, limits.CELCost.Stated())
+	default:
+		return r.Holds, err
+	}
 }

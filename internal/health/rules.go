@@ -69,6 +69,8 @@ func (r *rule) assess(obj *unstructured.Unstructured) Verdict {
 		switch {
 		case errors.Is(err, expression.ErrTooCostly):
 			return Verdict{Failed, fmt.Sprintf("in `%s`, %v", t.field, err)}
+		case errors.Is(err, expression.ErrNotEvaluated):
+			return Verdict{RollingOut, fmt.Sprintf("in `%s`, %v", t.field, err)}
 		case err != nil:
 			waiting.Message = fmt.Sprintf("the expression `%s` cannot be evaluated yet: %v", t.field, err)
 		case holds && t.phase == Ready:
