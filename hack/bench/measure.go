@@ -90,13 +90,17 @@ func (r *rig) number(text string) float64 {
 	return value
 }
 
+// cpuSeconds counts each controller with its workers. The kernel adds those that have ended to the controller.
 func (r *rig) cpuSeconds() map[string]float64 {
-	const userTime, systemTime = 11, 12
+	const userTime, childrensSystemTime = 11, 14
 	used := map[string]float64{}
 	for name, controller := range r.controllers {
-		if _, fields, _ := strings.Cut(r.readProc(controller, "stat"), ") "); r.err == nil {
-			times := strings.Fields(fields)
-			used[name] = (r.number(times[userTime]) + r.number(times[systemTime])) / ticksPerSecond
+		for _, stat := range append(readWorkers(controller.PID(), "stat"), r.readProc(controller, "stat")) {
+			if _, fields, _ := strings.Cut(stat, ") "); r.err == nil {
+				for _, ticks := range strings.Fields(fields)[userTime : childrensSystemTime+1] {
+					used[name] += r.number(ticks) / ticksPerSecond
+				}
+			}
 		}
 	}
 	return used
@@ -119,14 +123,16 @@ func (s step) totalCPU() (total float64) {
 
 var memoryUse = regexp.MustCompile(`(?s)VmHWM:\s*(\d+) kB.*RssFile:\s*(\d+) kB`)
 
-// recordMemory adds up the controllers' peaks of resident memory.
+// recordMemory adds up the peaks of resident memory of the controllers and their workers.
 func (r *rig) recordMemory(name string) {
 	var total float64
 	for _, program := range slices.Sorted(maps.Keys(r.controllers)) {
 		if match := memoryUse.FindStringSubmatch(r.readProc(r.controllers[program], "status")); match != nil {
 			peak, mapped := r.number(match[1])/1024, r.number(match[2])/1024
-			total += peak
-			log.Printf("  %s: %s, of which %s are pages of its program file", program, mebibytes.format(peak), mebibytes.format(mapped))
+			workers := float64(r.workerPeaks[program].Load()) / 1024
+			total += peak + workers
+			log.Printf("  %s: %s, of which %s are pages of its program file, and %s more in workers",
+				program, mebibytes.format(peak), mebibytes.format(mapped), mebibytes.format(workers))
 		}
 	}
 	r.record(name, mebibytes, total)

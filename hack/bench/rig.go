@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"k8s.io/client-go/dynamic"
 
@@ -37,6 +38,7 @@ type rig struct {
 	gitURL      string
 	storagePort int
 	controllers map[string]*localcluster.Controller
+	workerPeaks map[string]*atomic.Int64
 	profileURLs map[string]string
 	mirrors     map[string]*mirror
 }
@@ -51,6 +53,7 @@ func runOnce(ctx context.Context, w workload, e engine, results *table, profiles
 	r := &rig{
 		ctx: ctx, engine: e, workload: w, dir: dir, results: results,
 		controllers: map[string]*localcluster.Controller{}, profileURLs: map[string]string{}, mirrors: map[string]*mirror{},
+		workerPeaks: map[string]*atomic.Int64{},
 	}
 	if e.name == fairlead {
 		r.profiles = profiles
@@ -133,7 +136,7 @@ func (r *rig) startControllers() {
 			Kubeconfig: filepath.Join(r.dir, "kubeconfig"), NoKubeconfigFlag: true,
 		})
 		if r.fail(err); err == nil {
-			r.controllers[name] = controller
+			r.controllers[name], r.workerPeaks[name] = controller, sampleWorkers(controller.PID())
 		}
 	}
 }
