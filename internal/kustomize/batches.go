@@ -3,16 +3,15 @@ package kustomize
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"maps"
 	"path"
 	"reflect"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"fairlead.dev/internal/kustomize/yamlfile"
 )
@@ -61,25 +60,59 @@ func mentionsIn(node *yaml.Node, found []string) []string {
 	return found
 }
 
-// treatsObjectsAlone lists what is allowed, so that a field which kustomize gains is not.
+// treatsObjectsAlone lists what is allowed, so that a field which kustomize gains is not. Patches are judged one by one.
 func treatsObjectsAlone(k types.Kustomization) bool {
 	customLabels := slices.ContainsFunc(k.Labels, func(label types.Label) bool { return len(label.FieldSpecs) > 0 })
 	k.TypeMeta, k.MetaData, k.Resources, k.Components = types.TypeMeta{}, nil, nil, nil
-	k.Namespace, k.Labels, k.CommonAnnotations, k.Images = "", nil, nil, nil
+	k.Patches, k.PatchesJson6902 = nil, nil
+	k.Namespace, k.Labels, k.CommonLabels, k.CommonAnnotations, k.Images = "", nil, nil, nil, nil
 	return !customLabels && reflect.DeepEqual(k, types.Kustomization{})
 }
 
-// batchOfNames gives a name the batch of all objects that mention it, or returns nil if the build cannot be split.
-func (b *build) batchOfNames() map[string]int {
+// batching splits a build.
+type batching struct {
+	// batchOf gives a name the batch of all objects that mention it.
+	batchOf map[string]int
+	// patches are described by their paths.
+	patches map[string]stagedObject
+	// whole holds the files of the whole build.
+	whole map[string][]byte
+}
+
+// planBatches returns nil if the build cannot be split.
+func (b *build) planBatches() *batching {
 	if len(b.declarations) <= 2*batchSize {
 		return nil
 	}
+	plan := &batching{patches: map[string]stagedObject{}, whole: b.overlay.files}
+	objects := slices.Concat(slices.Collect(maps.Values(b.stagedObjects))...)
+	var mentionedAnywhere []string
 	for _, folder := range b.stagedFolders {
 		if !treatsObjectsAlone(folder.Kustomization) {
 			return nil
 		}
+		for _, patch := range slices.Concat(folder.Patches, folder.PatchesJson6902) {
+			described, keepsNames := b.describePatch(patch)
+			if !keepsNames {
+				return nil
+			}
+			if plan.patches[patch.Path] = described; described.name != "" {
+				objects = append(objects, described)
+			} else {
+				mentionedAnywhere = append(mentionedAnywhere, described.mentions...)
+			}
+		}
 	}
-	objects := slices.Concat(slices.Collect(maps.Values(b.stagedObjects))...)
+	plan.batchOf = batchOfNames(objects)
+	for _, name := range mentionedAnywhere {
+		if _, exists := plan.batchOf[name]; exists {
+			return nil
+		}
+	}
+	return plan
+}
+
+func batchOfNames(objects []stagedObject) map[string]int {
 	count, linked := map[string]int{}, map[string][]string{}
 	for _, object := range objects {
 		count[object.name]++
@@ -105,51 +138,54 @@ func (b *build) batchOfNames() map[string]int {
 	return batchOf
 }
 
-// runInBatches reports false if the build has to be run whole. So does a failing one, for its message.
-func (b *build) runInBatches(meter *meter, dir string, order krusty.ReorderOption) (documents []Document, done bool) {
-	batchOf := b.batchOfNames()
-	if batchOf == nil || order == krusty.ReorderOptionNone {
-		return nil, false
+// runInBatches reports false if the build has to be run whole. So does one that kustomize fails, for its message.
+func (b *build) runInBatches(dir string) (documents []Document, done bool, err error) {
+	plan := b.planBatches()
+	if plan == nil {
+		return nil, false, nil
 	}
 	batches := map[int]map[string][]byte{}
+	for _, batch := range plan.batchOf {
+		if batches[batch] == nil {
+			batches[batch] = map[string][]byte{}
+		}
+	}
 	for file, objects := range b.stagedObjects {
 		// The encoder indents all else that could look like a separator.
 		texts := bytes.Split(b.overlay.files[file], []byte("\n---\n"))
 		if len(objects) > 0 && len(texts) != len(objects) {
-			return nil, false
+			return nil, false, nil
 		}
 		for i, object := range objects {
-			batch := batchOf[object.name]
-			if batches[batch] == nil {
-				batches[batch] = map[string][]byte{}
-			}
+			batch := plan.batchOf[object.name]
 			batches[batch][file] = append(append(batches[batch][file], texts[i]...), "\n---\n"...)
 		}
 	}
-	whole := b.overlay.files
-	defer func() { b.overlay.files = whole }()
-	for _, files := range batches {
+	var built yamlfile.Size
+	defer func() { b.overlay.files = plan.whole }()
+	for batch, files := range batches {
 		b.overlay.files = files
-		if _, err := b.stageForBatch(dir); err != nil {
-			return nil, false
+		if _, err := b.stageForBatch(dir, plan, batch); err != nil {
+			return nil, false, nil
 		}
-		some, err := b.runMetered(meter, dir, krusty.ReorderOptionNone)
+		some, err := b.run(dir, krusty.ReorderOptionNone, &built)
 		if err != nil {
-			return nil, false
+			_, aboutOneObject := errors.AsType[*yamlfile.Error](err)
+			return nil, aboutOneObject, err
 		}
 		documents = append(documents, some...)
 	}
-	return inKustomizeOrder(documents)
+	return documents, sortAsKustomize(documents), nil
 }
 
-// stageForBatch stages a kustomization with only those resources that hold objects of the batch.
-func (b *build) stageForBatch(dir string) (holdsObjects bool, err error) {
+// stageForBatch stages a kustomization with only those resources and patches that concern the batch.
+func (b *build) stageForBatch(dir string, plan *batching, batch int) (holdsObjects bool, err error) {
 	folder, kept := b.stagedFolders[dir], []string(nil)
 	for i, reference := range slices.Concat(folder.Resources, folder.Components) {
 		at := locate(dir, reference)
 		_, needed := b.overlay.files[at]
 		if _, isFolder := b.stagedFolders[at]; isFolder {
-			if needed, err = b.stageForBatch(at); err != nil {
+			if needed, err = b.stageForBatch(at, plan, batch); err != nil {
 				return false, err
 			}
 		}
@@ -159,31 +195,34 @@ func (b *build) stageForBatch(dir string) (holdsObjects bool, err error) {
 			kept = append(kept, reference)
 		}
 	}
+	for _, patches := range []*[]types.Patch{&folder.Patches, &folder.PatchesJson6902} {
+		all := *patches
+		*patches = nil
+		for _, patch := range all {
+			if name := plan.patches[patch.Path].name; name == "" || plan.batchOf[name] == batch {
+				*patches, b.overlay.files[patch.Path] = append(*patches, patch), plan.whole[patch.Path]
+				// A patch whose object is missing stays, for kustomize to refuse.
+				holdsObjects = holdsObjects || name != ""
+			}
+		}
+	}
 	if folder.Resources = kept; holdsObjects || folder.Kind == types.ComponentKind {
 		err = b.overlay.putKustomization(folder.file, folder.Kustomization)
 	}
 	return holdsObjects, err
 }
 
-// inKustomizeOrder reports false if two objects are the same, as two Namespaces are once both are renamed.
-func inKustomizeOrder(documents []Document) ([]Document, bool) {
-	type keyed struct {
-		kind resid.Gvk
-		name string
-		Document
-	}
-	sorted, seen := make([]keyed, len(documents)), map[[2]string]bool{}
-	for i, document := range documents {
-		obj := unstructured.Unstructured{Object: document.Content}
-		gvk := obj.GroupVersionKind()
-		sorted[i] = keyed{resid.Gvk{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind}, cmp.Or(obj.GetNamespace(), "~X") + "|" + obj.GetName(), document}
-		key := [2]string{gvk.String(), sorted[i].name}
+// sortAsKustomize reports false if two objects are the same, as two Namespaces are once both are renamed.
+func sortAsKustomize(documents []Document) bool {
+	seen := map[[2]string]bool{}
+	for _, document := range documents {
+		key := [2]string{document.kind.String(), document.name}
 		if seen[key] {
-			return nil, false
+			return false
 		}
 		seen[key] = true
 	}
-	slices.SortFunc(sorted, func(a, b keyed) int {
+	slices.SortFunc(documents, func(a, b Document) int {
 		switch {
 		case a.kind == b.kind:
 			return cmp.Compare(a.name, b.name)
@@ -192,8 +231,5 @@ func inKustomizeOrder(documents []Document) ([]Document, bool) {
 		}
 		return 1
 	})
-	for i := range sorted {
-		documents[i] = sorted[i].Document
-	}
-	return documents, true
+	return true
 }

@@ -7,8 +7,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 
+	"fairlead.dev/api/core"
 	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/kustomize/yamlfile"
 )
 
 // manyObjects has references that cross folders, a base that is used twice, a Component and awkward text.
@@ -47,15 +50,38 @@ text: |+
 	return files
 }
 
+func patched(patches ...core.Patch) Overrides {
+	return Overrides{Components: []string{"../part"}, Patches: patches}
+}
+
 func TestBatchesGiveWhatTheWholeBuildGives(t *testing.T) {
 	for _, c := range []struct {
-		reason    string
-		overrides Overrides
-		extra     string
-		inBatches bool
+		reason        string
+		overrides     Overrides
+		extra, fields string
+		inBatches     bool
 	}{
 		{reason: "References follow a namespace across folders.", overrides: Overrides{Components: []string{"../part"}}, inBatches: true},
 		{reason: "A new name may be referred to anywhere.", overrides: Overrides{NamePrefix: "x-"}},
+		{reason: "A patch can select objects of many batches.", inBatches: true, overrides: patched(
+			core.Patch{Target: &core.Selector{Kind: "Deployment"}, Patch: "{kind: Deployment, metadata: {name: web-1}, spec: {replicas: 2}}"},
+			core.Patch{Target: &core.Selector{Name: "web-.*"}, Patch: "- {op: add, path: /metadata/labels/c, value: d}"},
+		)},
+		{reason: "A patch goes with the objects that it names.", inBatches: true, overrides: patched(core.Patch{
+			Patch: "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web-0}, spec: {replicas: 2}}\n---\n" +
+				"{apiVersion: example.com/v1, kind: Widget, metadata: {name: widget-9}, text: new}",
+		})},
+		{reason: "And with those that it refers to.", inBatches: true, overrides: patched(
+			core.Patch{Target: &core.Selector{Name: "binding-0"}, Patch: "- {op: replace, path: /subjects/0/name, value: account-9}"},
+		)},
+		{reason: "Any object may get such a reference.", overrides: patched(
+			core.Patch{Target: &core.Selector{Kind: "ClusterRoleBinding"}, Patch: "{kind: X, metadata: {name: x}, subjects: [{name: account-9}]}"},
+		)},
+		{reason: "A patch may rename.", overrides: patched(
+			core.Patch{Target: &core.Selector{Name: "account-9"}, Patch: "- {op: replace, path: /metadata/name, value: new}"},
+		)},
+		{reason: "A patch for a missing object is an error.", overrides: patched(core.Patch{Patch: "{apiVersion: v1, kind: Service, metadata: {name: none}}"})},
+		{reason: "So is one for an object of another folder.", fields: ", patches: [{patch: '{apiVersion: v1, kind: Service, metadata: {name: web-1}}'}]"},
 		{reason: "One object twice is an error.", overrides: Overrides{Namespace: "one"}},
 		{
 			reason: "So are two Namespaces that get one name.",
@@ -64,20 +90,20 @@ func TestBatchesGiveWhatTheWholeBuildGives(t *testing.T) {
 	} {
 		t.Run(c.reason, func(t *testing.T) {
 			files := manyObjects()
-			files["apps/extra/kustomization.yaml"], files["apps/extra/all.yaml"] = []byte("{namespace: new, resources: [all.yaml]}"), []byte(c.extra)
-			b := newBuild(t.Context(), Request{Tree: artifact.FromFiles(files)})
-			if _, err := b.stageFolder("apps", &c.overrides); err != nil {
+			files["apps/extra/kustomization.yaml"], files["apps/extra/all.yaml"] = []byte("{namespace: new, resources: [all.yaml]"+c.fields+"}"), []byte(c.extra)
+			b := newBuild(task{}, newHost(t.Context(), Request{Tree: artifact.FromFiles(files)}).answer)
+			if err := b.stageFolder("apps", &c.overrides); err != nil {
 				t.Fatal(err)
 			}
-			got, done := b.runInBatches(b.newMeter(), mounted("apps"), krusty.ReorderOptionUnspecified)
+			got, done, _ := b.runInBatches(mounted("apps"))
 			if done != c.inBatches {
 				t.Fatalf("in batches: %v", done)
 			}
 			if !done {
 				return
 			}
-			want, err := b.run(mounted("apps"), krusty.ReorderOptionUnspecified)
-			if diff := cmp.Diff(want, got); err != nil || diff != "" || len(got) != 153 {
+			want, err := b.run(mounted("apps"), krusty.ReorderOptionUnspecified, &yamlfile.Size{})
+			if diff := cmp.Diff(want, got, cmp.AllowUnexported(Document{}, resid.Gvk{})); err != nil || diff != "" || len(got) != 153 {
 				t.Errorf("%d objects, %v\n%s", len(got), err, diff)
 			}
 		})

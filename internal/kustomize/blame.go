@@ -3,12 +3,15 @@ package kustomize
 import (
 	"errors"
 	"maps"
+	"math/bits"
 	"sort"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/krusty"
 
 	"fairlead.dev/internal/kustomize/yamlfile"
+	"fairlead.dev/internal/limits"
 )
 
 // idleJSONPatch changes nothing. kustomize refuses one with no operation.
@@ -31,21 +34,20 @@ func (b *build) addPatch(file string, line int, text []byte) string {
 // blamePatch locates a failure at the patch that brings it about. kustomize
 // does not say which, so it bisects, building again with later patches idle.
 func (b *build) blamePatch(failure error, dir string, order krusty.ReorderOption) error {
-	if len(b.patches) == 0 || errors.Is(failure, errDuplicate) {
+	// The failure itself says more than a refusal for taking too long would.
+	runs := time.Duration(2 + bits.Len(uint(len(b.patches))))
+	if len(b.patches) == 0 || errors.Is(failure, errDuplicate) || runs*time.Since(b.started) > limits.BuildTime.Get()/2 {
 		return failure
 	}
 	failsWith := func(count int) bool {
 		defer b.idlePatches(b.patches[count:])()
-		_, err := b.run(dir, order)
+		_, err := b.run(dir, order, &yamlfile.Size{})
 		return err != nil && err.Error() == failure.Error()
 	}
 	if failsWith(0) {
 		return failure
 	}
 	patch := b.patches[sort.Search(len(b.patches)-1, func(i int) bool { return failsWith(i + 1) })]
-	if b.ctx.Err() != nil {
-		return failure
-	}
 	return &yamlfile.Error{Path: patch.file, Line: patch.line, Err: failure}
 }
 

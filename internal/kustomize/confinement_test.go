@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -130,10 +129,6 @@ func TestRemoteBasesAndBadRemoteFilesAreRefusedWithoutTheirCredentials(t *testin
 
 func TestWhatWouldRunAProgramOrNeverEndIsRefused(t *testing.T) {
 	t.Parallel()
-	doubling := files{"kustomization.yaml": "resources: [d0]", "d20/kustomization.yaml": "resources: []"}
-	for i := range 20 {
-		doubling[fmt.Sprintf("d%d/kustomization.yaml", i)] = fmt.Sprintf("resources: [../d%d, ../d%[1]d/]", i+1)
-	}
 	bomb := configMap + "l0: &l0 [x, x, x, x, x, x, x, x]\n"
 	for i := range 12 {
 		bomb += fmt.Sprintf("l%d: &l%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*l%d, ", i), 8))
@@ -149,11 +144,10 @@ func TestWhatWouldRunAProgramOrNeverEndIsRefused(t *testing.T) {
 		{"No path leaves the source.", files{"kustomization.yaml": "resources: [../a.yaml]", "a.yaml": configMap}, "outside the source"},
 		{"No path is the disk's.", files{"kustomization.yaml": "secretGenerator: [{name: a, files: [" + t.TempDir() + "]}]"}, "is absolute"},
 		{"Bases cannot form a cycle.", files{"kustomization.yaml": "resources: [a]", "a/kustomization.yaml": "resources: [..]"}, "includes itself"},
-		{"Bases cannot double without end.", doubling, "more than 10000 kustomizations"},
 		{"Aliases in a manifest are bounded.", files{"a.yaml": bomb}, "aliases expand"},
 		{"So are those in an inline patch.", files{"kustomization.yaml": fmt.Sprintf("patches: [{patch: %q}]", bomb)}, "aliases expand"},
 		{"An alias cannot hold itself.", files{"a.yaml": configMap + "x: &x [*x]"}, "contains itself"},
-		{"A schema's loop would hold the lock for ever.", files{"kustomization.yaml": "openapi: {path: s}", "s": "definitions: {a: {$ref: '#/definitions/a'}}"}, "back to itself"},
+		{"A schema's loop would never end.", files{"kustomization.yaml": "openapi: {path: s}", "s": "definitions: {a: {$ref: '#/definitions/a'}}"}, "back to itself"},
 		{"A type's loop would overflow the stack.", files{"kustomization.yaml": "crds: [s]", "s": "T: {Schema: {properties: {apiVersion: {}, kind: {}, metadata: {}, x: {$ref: T}}}}"}, "contains itself"},
 		{"kyaml panics on a bad schema.", files{"kustomization.yaml": "openapi: {path: s}\nresources: [a.yaml]", "s": "definitions: 1", "a.yaml": "{apiVersion: x/v1, kind: X, metadata: {name: a}}"}, "cannot handle"},
 	} {
@@ -161,25 +155,5 @@ func TestWhatWouldRunAProgramOrNeverEndIsRefused(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s Got %v, want %q", test.reason, err, test.want)
 		}
-	}
-}
-
-// It swaps os.Stderr, so it cannot run in parallel.
-func TestDeprecatedFieldsPrintNothing(t *testing.T) {
-	captured, err := os.Create(t.TempDir() + "/stderr")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func(original *os.File) { os.Stderr, _ = original, captured.Close() }(os.Stderr)
-	os.Stderr = captured
-	_, err = kustomize.Build(t.Context(), kustomize.Request{Tree: files{"cm.yaml": configMap, "kustomization.yaml": `
-bases: [cm.yaml]
-commonLabels: {a: b}
-imageTags: [{name: a, newTag: b}]
-patchesStrategicMerge: [cm.yaml]
-patchesJson6902: [{target: {name: a}, patch: '[{"op": "remove", "path": "/data"}]'}]
-`}.tree()})
-	if printed, readErr := os.ReadFile(captured.Name()); err != nil || readErr != nil || len(printed) > 0 {
-		t.Errorf("printed %q: %v, %v", printed, err, readErr)
 	}
 }

@@ -14,7 +14,6 @@ import (
 
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/kustomize/yamlfile"
-	"fairlead.dev/internal/limits"
 )
 
 // folder is a kustomization that is being staged.
@@ -25,24 +24,20 @@ type folder struct {
 	// file and root are empty if the folder has no kustomization file.
 	file string
 	root *yaml.Node
-	// weight counts the kustomizations that building this one runs.
-	weight int
 }
 
 // stageFolder stages a kustomization and all that it names. Only the folder
 // that the build starts from has overrides, and may lack a kustomization file.
-func (b *build) stageFolder(dir string, overrides *Overrides) (weight int, err error) {
-	if weight, seen := b.folders[dir]; seen && weight == 0 {
-		return 0, fmt.Errorf("%s includes itself", dir)
+func (b *build) stageFolder(dir string, overrides *Overrides) error {
+	if staged, seen := b.folders[dir]; staged {
+		return nil
 	} else if seen {
-		// kustomize builds a base anew wherever it is included.
-		return weight, b.parser.Used.Grow(b.folderSizes[dir])
+		return fmt.Errorf("%s includes itself", dir)
 	}
-	b.folders[dir] = 0
-	before := b.parser.Used
+	b.folders[dir] = false
 	f, err := b.openFolder(dir)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	switch {
 	case f.file != "":
@@ -58,20 +53,20 @@ func (b *build) stageFolder(dir string, overrides *Overrides) (weight int, err e
 	if err == nil {
 		err = f.write()
 	}
-	b.folders[dir], b.folderSizes[dir] = f.weight, b.parser.Used.Plus(before.Times(-1))
-	return f.weight, err
+	b.folders[dir] = true
+	return err
 }
 
 // openFolder reads a folder's kustomization file, if it has one.
 func (b *build) openFolder(dir string) (*folder, error) {
-	if b.reads.kind(b.Tree, dir) != artifact.Dir {
-		_, err := b.reads.list(b.Tree, dir)
+	if b.source.kind(dir) != artifact.Dir {
+		_, err := b.source.list(dir)
 		return nil, err
 	}
-	f := &folder{build: b, dir: dir, weight: 1}
+	f := &folder{build: b, dir: dir}
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		file := path.Join(dir, name)
-		if kind := b.reads.kind(b.Tree, file); kind == artifact.Missing || kind == artifact.Dir {
+		if kind := b.source.kind(file); kind == artifact.Missing || kind == artifact.Dir {
 			continue
 		}
 		if f.file != "" {
@@ -200,8 +195,8 @@ func (f *folder) stageResource(reference string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if in.url == "" && f.reads.kind(f.Tree, in.name) == artifact.Dir {
-		return local(reference), f.include(in.name)
+	if in.url == "" && f.source.kind(in.name) == artifact.Dir {
+		return local(reference), f.stageFolder(in.name, nil)
 	}
 	documents, err := f.documents(in)
 	if err != nil {
@@ -218,16 +213,7 @@ func (f *folder) stageComponent(reference string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return local(reference), f.include(in.name)
-}
-
-// include stops bases that each include the next twice, and so double the work.
-func (f *folder) include(dir string) error {
-	weight, err := f.stageFolder(dir, nil)
-	if f.weight += weight; err == nil && int64(f.weight) > limits.BuildKustomizations.Get() {
-		return fmt.Errorf("the build includes more than %s", limits.BuildKustomizations.Stated())
-	}
-	return err
+	return local(reference), f.stageFolder(in.name, nil)
 }
 
 // stageConfig stages a YAML file that only kustomize interprets.
@@ -255,9 +241,6 @@ func (f *folder) stageReplacements(replacements []types.ReplacementField) error 
 
 // write stages the kustomization itself.
 func (f *folder) write() error {
-	if err := f.replaceDeprecated(); err != nil {
-		return err
-	}
 	name := konfig.DefaultKustomizationFileName()
 	if f.file != "" {
 		name = path.Base(f.file)

@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -31,7 +30,7 @@ func (f *folder) resolve(reference string) (input, error) {
 		return input{}, errors.New("an entry is empty, where a path is expected")
 	case isURL(reference) && !isRemoteBase(reference):
 		return input{name: displayURL(reference), url: reference}, nil
-	case isURL(reference), gitAddress.MatchString(reference) && f.reads.kind(f.Tree, name) == artifact.Missing:
+	case isURL(reference), gitAddress.MatchString(reference) && f.source.kind(name) == artifact.Missing:
 		return input{}, remoteBaseError(reference)
 	case path.IsAbs(reference):
 		return input{}, fmt.Errorf("%s is absolute: write paths relative to the kustomization", reference)
@@ -53,13 +52,12 @@ func (f *folder) load(reference string) (input, []*yaml.Node, error) {
 
 // bytes returns a file as it is stored.
 func (b *build) bytes(in input) (content []byte, err error) {
-	if b.ctx.Err() != nil {
-		return nil, context.Cause(b.ctx)
-	}
 	if in.url != "" {
-		content, err = b.fetch(in)
+		var fetched answer
+		fetched, err = b.source.ask(question{Kind: askRemoteFile, Name: in.name, URL: in.url})
+		content = fetched.Content
 	} else {
-		content, err = b.reads.file(b.Tree, in.name)
+		content, err = b.source.file(in.name)
 	}
 	if err != nil {
 		return nil, err
@@ -93,7 +91,7 @@ func (b *build) parse(in input) (text []byte, documents []*yaml.Node, err error)
 }
 
 func (b *build) decryptDocuments(in input, text []byte, stored []*yaml.Node) ([]*yaml.Node, error) {
-	if b.keepEncrypted || !sopsfile.IsEncrypted(text) {
+	if b.PostRender || !sopsfile.IsEncrypted(text) {
 		return stored, nil
 	}
 	kept, needed := map[int]bool{}, false
@@ -136,19 +134,19 @@ func forbidsDecryption(document *yaml.Node) bool {
 }
 
 func (b *build) decrypt(in input, content []byte) ([]byte, error) {
-	if b.Decrypt == nil {
+	if !b.CanDecrypt {
 		return nil, yamlfile.Errorf(in.name, 0, "it is encrypted with SOPS: set spec.decryption")
 	}
 	key := "decrypted:" + string(content)
 	if plain, known := b.plain[key]; known {
 		return plain, nil
 	}
-	plain, err := b.Decrypt(in.name, content)
+	plain, err := b.source.ask(question{Kind: askDecryption, Name: in.name, Content: content})
 	if err != nil {
 		return nil, &yamlfile.Error{Path: in.name, Err: withoutPrefix{err, in.name + ": "}}
 	}
-	b.plain[key] = plain
-	return plain, nil
+	b.plain[key] = plain.Content
+	return plain.Content, nil
 }
 
 // withoutPrefix keeps a message from naming its file twice.

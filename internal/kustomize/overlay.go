@@ -2,7 +2,6 @@ package kustomize
 
 import (
 	"bytes"
-	"context"
 	"io/fs"
 	"path"
 	"regexp"
@@ -23,16 +22,13 @@ var stagedPath = regexp.MustCompile(stagedRoot + `/\d+`)
 type overlay struct {
 	// A build calls only ReadFile and CleanedAbs. The rest find an empty memory.
 	filesys.FileSystem
-	ctx   context.Context
 	files map[string][]byte
 	// labels says what each path below stagedRoot stands for.
 	labels map[string]string
-	// meter is that of the current run.
-	meter *meter
 }
 
-func newOverlay(ctx context.Context) *overlay {
-	return &overlay{FileSystem: filesys.MakeFsInMemory(), ctx: ctx, files: map[string][]byte{}, labels: map[string]string{}}
+func newOverlay() *overlay {
+	return &overlay{FileSystem: filesys.MakeFsInMemory(), files: map[string][]byte{}, labels: map[string]string{}}
 }
 
 // mounted returns the overlay's path for a path in the source.
@@ -68,13 +64,10 @@ func (o *overlay) sourcePaths(message string) string {
 	return strings.NewReplacer(sourceRoot+"/", "", sourceRoot, ".").Replace(message)
 }
 
-// ReadFile also lets kustomize notice a cancellation.
+// ReadFile implements filesys.FileSystem.
 func (o *overlay) ReadFile(name string) ([]byte, error) {
-	if name == meterPath {
-		return nil, meterHandle{o.meter}
-	}
 	if content, found := o.files[path.Clean(name)]; found {
-		return content, o.ctx.Err()
+		return content, nil
 	}
 	return nil, fs.ErrNotExist
 }

@@ -35,8 +35,12 @@ func (f *folder) override(o *Overrides) error {
 	for _, image := range o.Images {
 		f.mergeImage(image)
 	}
+	field := "spec.patches"
+	if f.PostRender {
+		field = "patches"
+	}
 	for i, patch := range o.Patches {
-		label, target := fmt.Sprintf("%s[%d]", f.patchesField, i), selector(patch.Target)
+		label, target := fmt.Sprintf("%s[%d]", field, i), selector(patch.Target)
 		if strings.TrimSpace(patch.Patch) == "" {
 			return fmt.Errorf("%s: the patch is empty", label)
 		}
@@ -63,7 +67,7 @@ func (f *folder) override(o *Overrides) error {
 
 func (f *folder) isMissing(reference string) bool {
 	in, err := f.resolve(reference)
-	return err == nil && in.url == "" && f.reads.kind(f.Tree, in.name) == artifact.Missing
+	return err == nil && in.url == "" && f.source.kind(in.name) == artifact.Missing
 }
 
 func (f *folder) mergeImage(image core.Image) {

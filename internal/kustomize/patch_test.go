@@ -2,6 +2,7 @@ package kustomize_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -9,6 +10,14 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/kustomize"
 )
+
+func TestAnEmptyTargetSelectsEveryObject(t *testing.T) {
+	t.Parallel()
+	got, err := kustomize.Patch(t.Context(), []byte(configMap), []core.Patch{{Target: &core.Selector{}, Patch: "- {op: remove, path: /data}"}}, nil)
+	if err != nil || strings.Contains(string(got), "\ndata:") {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
 
 func TestPatchKeepsOrderAndAddsNothing(t *testing.T) {
 	t.Parallel()

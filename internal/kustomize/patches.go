@@ -8,20 +8,12 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"fairlead.dev/internal/kustomize/yamlfile"
 )
 
-const (
-	inlinePatch = "an inline patch"
-	// maxCopiedBytes is more than the API server takes for one object.
-	maxCopiedBytes = 4 << 20
-)
-
-// Each copy in a JSON patch can double an object, so a few dozen would fill any memory.
-func init() { jsonpatch.AccumulatedCopySizeLimit = maxCopiedBytes }
+const inlinePatch = "an inline patch"
 
 func (f *folder) stagePatches() error {
 	// patchesStrategicMerge runs just before patches, so moving it there changes nothing.

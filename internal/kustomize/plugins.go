@@ -34,7 +34,7 @@ func (f *folder) stagePlugins(entry string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if in.url == "" && f.reads.kind(f.Tree, in.name) == artifact.Dir {
+	if in.url == "" && f.source.kind(in.name) == artifact.Dir {
 		return f.stagePluginFolder(in.name)
 	}
 	documents, err := f.documents(in)
@@ -53,10 +53,10 @@ func (f *folder) stagePluginDocuments(label, origin string, documents []*yaml.No
 	if err != nil {
 		return nil, err
 	}
-	configs := make([]Document, len(objects))
+	configs := make([]declaredPlugin, len(objects))
 	for i, object := range objects {
-		configs[i].Origin = origin
-		if err := object.Decode(&configs[i].Content); err != nil {
+		configs[i].origin = origin
+		if err := object.Decode(&configs[i].config); err != nil {
 			return nil, yamlfile.Errorf(label, object.Line, "%w", err)
 		}
 	}
@@ -66,7 +66,7 @@ func (f *folder) stagePluginDocuments(label, origin string, documents []*yaml.No
 // stagePluginFolder builds the folder first, because its patches can change
 // which paths the configurations name.
 func (f *folder) stagePluginFolder(dir string) (string, error) {
-	if err := f.include(dir); err != nil {
+	if err := f.stageFolder(dir, nil); err != nil {
 		return "", err
 	}
 	wrapper := f.overlay.reserve(dir)
@@ -78,21 +78,34 @@ func (f *folder) stagePluginFolder(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	configs, err := f.run(wrapper, krusty.ReorderOptionNone)
+	documents, err := f.run(wrapper, krusty.ReorderOptionNone, &yamlfile.Size{})
 	if err != nil {
 		return "", err
+	}
+	configs := make([]declaredPlugin, len(documents))
+	for i, document := range documents {
+		configs[i].origin = document.Origin
+		if configs[i].config, err = document.Content(); err != nil {
+			return "", err
+		}
 	}
 	text, err := f.stagePluginConfigs(configs)
 	return f.overlay.add(dir, text), err
 }
 
-func (f *folder) stagePluginConfigs(configs []Document) ([]byte, error) {
+// declaredPlugin is a plugin's configuration and the file that holds it.
+type declaredPlugin struct {
+	config map[string]any
+	origin string
+}
+
+func (f *folder) stagePluginConfigs(configs []declaredPlugin) ([]byte, error) {
 	var texts [][]byte
-	for _, config := range configs {
-		if err := f.stagePlugin(config.Content, config.Origin); err != nil {
+	for _, plugin := range configs {
+		if err := f.stagePlugin(plugin.config, plugin.origin); err != nil {
 			return nil, err
 		}
-		text, err := json.Marshal(config.Content)
+		text, err := json.Marshal(plugin.config)
 		if err != nil {
 			return nil, err
 		}

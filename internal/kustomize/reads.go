@@ -7,10 +7,10 @@ import "fairlead.dev/internal/artifact"
 // the tree alive.
 type Reads struct {
 	digest  string
-	answers map[string]answer
+	answers map[string]read
 }
 
-type answer struct {
+type read struct {
 	artifact.Info
 	// opened is false if only the kind mattered.
 	opened bool
@@ -19,8 +19,12 @@ type answer struct {
 // answerOverhead estimates the memory of an answer, without its path.
 const answerOverhead = 96
 
-func newReads(tree *artifact.Tree) *Reads {
-	return &Reads{digest: tree.Digest(), answers: map[string]answer{}}
+func newReads(tree *artifact.Tree, opened map[string]bool) *Reads {
+	r := &Reads{digest: tree.Digest(), answers: make(map[string]read, len(opened))}
+	for name := range opened {
+		r.answers[name] = read{Info: tree.Stat(name), opened: opened[name]}
+	}
+	return r
 }
 
 // HoldFor reports whether tree gives the same answers, and so the same build.
@@ -43,21 +47,4 @@ func (r *Reads) Size() int64 {
 		size += len(name) + answerOverhead
 	}
 	return int64(size)
-}
-
-func (r *Reads) kind(tree *artifact.Tree, name string) artifact.Kind {
-	if _, known := r.answers[name]; !known {
-		r.answers[name] = answer{Info: tree.Stat(name)}
-	}
-	return r.answers[name].Kind
-}
-
-func (r *Reads) file(tree *artifact.Tree, name string) ([]byte, error) {
-	r.answers[name] = answer{Info: tree.Stat(name), opened: true}
-	return tree.ReadFile(name)
-}
-
-func (r *Reads) list(tree *artifact.Tree, name string) ([]string, error) {
-	r.answers[name] = answer{Info: tree.Stat(name), opened: true}
-	return tree.ReadDir(name)
 }

@@ -81,17 +81,16 @@ func withRemoteHint(in input, err error) error {
 	return fmt.Errorf("%w (if it is a git repository, %s)", err, includeHint)
 }
 
-func (b *build) fetch(in input) ([]byte, error) {
-	if b.Remote == nil {
+func (h *host) fetch(in input) ([]byte, error) {
+	if h.Remote == nil {
 		return nil, withRemoteHint(in, fmt.Errorf("%s is a remote file: commit a copy, or run with --allow-remote-files", in.name))
 	}
-	if content, known := b.plain[in.url]; known {
+	if content, known := h.fetched[in.url]; known {
 		return content, nil
 	}
-	b.usedRemote = true
 	var content []byte
-	err := limits.RemoteFileTimeout.Within(b.ctx, b.Remote.Timeout, func(ctx context.Context) (err error) {
-		content, err = b.download(ctx, in)
+	err := limits.RemoteFileTimeout.Within(h.ctx, h.Remote.Timeout, func(ctx context.Context) (err error) {
+		content, err = h.download(ctx, in)
 		if failure := new(url.Error); errors.As(err, &failure) {
 			// It repeats the URL, with its query.
 			return failure.Err
@@ -101,11 +100,11 @@ func (b *build) fetch(in input) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("fetching %s: %w", in.name, err)
 	}
-	b.plain[in.url] = content
+	h.fetched[in.url] = content
 	return content, nil
 }
 
-func (b *build) download(ctx context.Context, in input) ([]byte, error) {
+func (h *host) download(ctx context.Context, in input) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, in.url, nil)
 	if err != nil {
 		// The cause can quote part of a password.
@@ -119,9 +118,9 @@ func (b *build) download(ctx context.Context, in input) ([]byte, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, withRemoteHint(in, fmt.Errorf("the server answered %s", response.Status))
 	}
-	limit := cmp.Or(b.Remote.MaxBytes, limits.RemoteFileBytes.Get())
-	content, err := io.ReadAll(io.LimitReader(response.Body, limit-b.remoteBytes+1))
-	if b.remoteBytes += int64(len(content)); b.remoteBytes > limit {
+	limit := cmp.Or(h.Remote.MaxBytes, limits.RemoteFileBytes.Get())
+	content, err := io.ReadAll(io.LimitReader(response.Body, limit-h.remoteBytes+1))
+	if h.remoteBytes += int64(len(content)); h.remoteBytes > limit {
 		return nil, fmt.Errorf("the build's remote files are larger than %d bytes (%s)", limit, limits.RemoteFileBytes.Flag())
 	}
 	return content, err

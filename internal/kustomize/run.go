@@ -1,77 +1,66 @@
 package kustomize
 
 import (
-	"context"
-	"sync"
+	"cmp"
+	"encoding/json"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"fairlead.dev/internal/kustomize/yamlfile"
 )
 
-// kyaml keeps its OpenAPI schema in globals and reads them without a lock, so
-// the schema may change only while no other build runs.
-var (
-	schemaLock sync.RWMutex
-	loadSchema = sync.OnceFunc(func() { openapi.Schema() })
-)
-
-// lockSchema admits ordinary builds together, and one with its own schema alone.
-func lockSchema(custom bool) (unlock func()) {
-	loadSchema()
-	if !custom {
-		schemaLock.RLock()
-		return schemaLock.RUnlock
-	}
-	schemaLock.Lock()
-	openapi.ResetOpenAPI()
-	return func() {
-		defer schemaLock.Unlock()
+// run builds a folder of the overlay, and adds the size of its objects to built.
+func (b *build) run(dir string, order krusty.ReorderOption, built *yamlfile.Size) ([]Document, error) {
+	// kyaml keeps its schema in globals, which outlast a build.
+	if b.customSchema {
 		openapi.ResetOpenAPI()
-		openapi.Schema()
+		defer openapi.ResetOpenAPI()
 	}
-}
-
-// run builds a folder of the overlay. Only plain maps outlive the lock.
-func (b *build) run(dir string, order krusty.ReorderOption) ([]Document, error) {
-	return b.runMetered(b.newMeter(), dir, order)
-}
-
-func (b *build) runMetered(meter *meter, dir string, order krusty.ReorderOption) ([]Document, error) {
-	guardLog()
-	defer lockSchema(b.customSchema)()
-	b.overlay.meter = meter
 	resources, err := krusty.MakeKustomizer(&krusty.Options{
 		Reorder: order,
 		// Staging has confined every path to the source.
 		LoadRestrictions: types.LoadRestrictionsNone,
 		PluginConfig:     types.DisabledPluginConfig(),
 	}).Run(b.overlay, dir)
-	if b.ctx.Err() != nil {
-		return nil, context.Cause(b.ctx)
-	} else if meter.refusal != nil {
-		return nil, meter.refusal
-	} else if err != nil {
+	if err != nil {
 		return nil, b.explain(err)
 	}
-	documents := make([]Document, 0, resources.Size())
-	for _, resource := range resources.Resources() {
-		if err := meter.release(resource); err != nil {
-			return nil, err
+	documents := make([]Document, resources.Size())
+	for i, object := range resources.Resources() {
+		if documents[i], err = b.document(object, built); err != nil {
+			return nil, yamlfile.Errorf(object.GetKind()+"/"+object.GetName(), 0, "%w", err)
 		}
-		yamlfile.QuoteBlocks(resource.YNode())
-		var content map[string]any
-		encoded, err := resource.MarshalJSON()
-		if err == nil {
-			err = kjson.Unmarshal(encoded, &content)
-		}
-		if err != nil {
-			return nil, yamlfile.Errorf(resource.GetKind()+"/"+resource.GetName(), 0, "%w", b.explain(err))
-		}
-		documents = append(documents, Document{Origin: b.takeOrigin(content), Content: content})
 	}
 	return documents, nil
+}
+
+func (b *build) document(object *resource.Resource, built *yamlfile.Size) (Document, error) {
+	// The objects leave the worker, and its limit on memory.
+	size, _ := yamlfile.SizeOf(object.YNode())
+	if err := cmp.Or(built.Grow(size), size.CheckDocument()); err != nil {
+		return Document{}, err
+	}
+	yamlfile.QuoteBlocks(object.YNode())
+	var content unstructured.Unstructured
+	encoded, err := object.MarshalJSON()
+	if err == nil {
+		err = kjson.Unmarshal(encoded, &content.Object)
+	}
+	if err != nil {
+		return Document{}, b.explain(err)
+	}
+	gvk := content.GroupVersionKind()
+	document := Document{
+		Origin: b.takeOrigin(content.Object),
+		kind:   resid.Gvk{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind},
+		name:   cmp.Or(content.GetNamespace(), "~X") + "|" + content.GetName(),
+	}
+	document.JSON, err = json.Marshal(content.Object)
+	return document, err
 }

@@ -36,7 +36,7 @@ func (f *folder) scanRoot() error {
 // scan takes every manifest below a folder, which is given relative to f.
 func (f *folder) scan(relative string) error {
 	dir := path.Join(f.dir, relative)
-	names, err := f.reads.list(f.Tree, dir)
+	names, err := f.source.list(dir)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (f *folder) scan(relative string) error {
 	}
 	for _, name := range names {
 		reference := path.Join(relative, name)
-		switch kind := f.reads.kind(f.Tree, path.Join(dir, name)); {
+		switch kind := f.source.kind(path.Join(dir, name)); {
 		case chart && chartPart.MatchString(name):
 		case kind == artifact.Dir:
 			err = f.scanFolder(reference)
@@ -72,7 +72,7 @@ func (f *folder) scanFolder(reference string) error {
 		return nil
 	}
 	f.Resources = append(f.Resources, local(reference))
-	return f.include(found.dir)
+	return f.stageFolder(found.dir, nil)
 }
 
 func (f *folder) scanFile(reference string) error {
@@ -128,7 +128,7 @@ func isEncryptedWhole(document *yaml.Node) bool {
 
 func (b *build) isChart(dir string) (bool, error) {
 	in := input{name: path.Join(dir, "Chart.yaml")}
-	if b.reads.kind(b.Tree, in.name) != artifact.File {
+	if b.source.kind(in.name) != artifact.File {
 		return false, nil
 	}
 	_, documents, err := b.parse(in)

@@ -12,8 +12,8 @@ import (
 	"fairlead.dev/internal/kustomize/yamlfile"
 )
 
-// kustomize follows references in schemas without looking for loops. One would
-// hang every build or overflow the stack, which no recover can catch.
+// kustomize follows references in schemas without looking for loops. It would
+// run into the worker's limits, whose message cannot name the file or the cause.
 const (
 	maxReferenceHops = 32
 	maxSchemaVisits  = 100_000

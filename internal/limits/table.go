@@ -32,17 +32,16 @@ var (
 
 // One run of kustomize.
 var (
-	BuildBytes          = amount("max-build-bytes", 64<<20, bytes, "The most text in one kustomize build, with what its patches and replacements add.")
-	BuildValues         = amount("max-build-values", 1_500_000, "values", "The most YAML keys and values in one kustomize build, with what its patches and replacements add.")
-	DocumentValues      = amount("max-document-values", 200_000, "values", "The most YAML keys and values in one object or patch of a kustomize build, or in one values file.")
-	BuildKustomizations = amount("max-build-kustomizations", 10_000, "kustomizations", "The most bases and Components in one kustomize build.")
-	YAMLAliasValues     = amount("max-yaml-alias-values", 250_000, "values", "The most that the YAML aliases of one kustomize build or values file may expand to.")
-	YAMLDepth           = amount("max-yaml-depth", 200, "levels", "How deep YAML may nest.")
-	RemoteFileBytes     = amount("max-remote-file-bytes", 32<<20, bytes, "The most that one kustomize build may fetch by URL.")
-	RemoteFileTimeout   = timeout("remote-file-timeout", 30*time.Second, "How long a kustomize build may take to fetch one file by URL.")
+	BuildBytes        = amount("max-build-bytes", 64<<20, bytes, "The most text in one kustomize build or rendered chart: in its files, and in its objects.")
+	BuildValues       = amount("max-build-values", 1_500_000, "values", "The most YAML keys and values in one kustomize build or rendered chart: in its files, and in its objects.")
+	DocumentValues    = amount("max-document-values", 200_000, "values", "The most YAML keys and values in one object or patch of a kustomize build, or in one values file.")
+	YAMLAliasValues   = amount("max-yaml-alias-values", 250_000, "values", "The most that the YAML aliases of one kustomize build or values file may expand to.")
+	YAMLDepth         = amount("max-yaml-depth", 200, "levels", "How deep YAML may nest.")
+	RemoteFileBytes   = amount("max-remote-file-bytes", 32<<20, bytes, "The most that one kustomize build may fetch by URL.")
+	RemoteFileTimeout = timeout("remote-file-timeout", 30*time.Second, "How long a kustomize build may take to fetch one file by URL.")
 
 	// Build lists those that apply with or without remote files.
-	Build = []Limit{BuildMemory, BuildTime, BuildBytes, BuildValues, DocumentValues, BuildKustomizations, YAMLAliasValues, YAMLDepth}
+	Build = []Limit{BuildMemory, BuildTime, BuildBytes, BuildValues, DocumentValues, YAMLAliasValues, YAMLDepth}
 )
 
 // Delivery to a cluster.

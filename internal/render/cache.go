@@ -30,9 +30,11 @@ func keyOf(req Request) (cacheKey, error) {
 }
 
 type cachedBuild struct {
-	result *Result
-	reads  *kustomize.Reads
-	// expires is zero for a build that read only the source.
+	// Either result or refusal is set.
+	result  *Result
+	refusal error
+	reads   *kustomize.Reads
+	// expires is zero for a finished build that read only the source.
 	expires time.Time
 }
 
@@ -41,6 +43,9 @@ func (c *cachedBuild) holdsFor(tree *artifact.Tree, now func() time.Time) bool {
 }
 
 func (c *cachedBuild) size() int64 {
+	if c.refusal != nil {
+		return buildOverhead + c.reads.Size()
+	}
 	size := buildOverhead
 	for _, object := range c.result.Objects {
 		size += object.Size() + objectOverhead

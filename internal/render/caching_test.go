@@ -1,6 +1,7 @@
 package render_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -14,6 +15,7 @@ import (
 
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/render"
+	"fairlead.dev/internal/worker"
 )
 
 func apps(count int) files {
@@ -93,6 +95,42 @@ func TestABuildWithARemoteFileExpires(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 		now = now.Add(40 * time.Second)
+	}
+}
+
+func TestARefusedBuildIsNotRunAgainUntilItsFilesChange(t *testing.T) {
+	t.Parallel()
+	now := time.Now()
+	renderer := render.New(render.Options{Now: func() time.Time { return now }})
+	source := files{
+		"app/kustomization.yaml": "resources: [../a.yaml]\nconfigMapGenerator: [{name: a, behavior: merge}]",
+		"a.yaml":                 configMap("a") + `  "": v`,
+	}
+	build := func(refresh bool) error {
+		_, err := renderer.Render(t.Context(), render.Request{Tree: source.tree(), Spec: &spec{Path: "app"}, Refresh: refresh})
+		return err
+	}
+	last := build(false)
+	for _, step := range []struct {
+		reason           string
+		change           func()
+		refresh, runsNew bool
+	}{
+		{"A retry gets the same refusal.", func() {}, false, false},
+		{"So does a commit to another app.", func() { source["other/a.yaml"] = "" }, false, false},
+		{"A refresh runs the build.", func() {}, true, true},
+		{"So does a retry much later.", func() { now = now.Add(time.Hour) }, false, true},
+	} {
+		step.change()
+		err := build(step.refresh)
+		if !errors.Is(err, worker.ErrRefused) || errors.Is(err, last) == step.runsNew {
+			t.Errorf("%s Got %v", step.reason, err)
+		}
+		last = err
+	}
+	source["a.yaml"] = configMap("a")
+	if err := build(false); err != nil {
+		t.Errorf("after the mend: %v", err)
 	}
 }
 

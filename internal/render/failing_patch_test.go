@@ -1,7 +1,6 @@
 package render_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -63,21 +62,8 @@ func TestInputThatEndsKustomizeFailsOnlyItsBuild(t *testing.T) {
 		"A generator merges into data with an empty key.": {"kustomization.yaml": merge, "a": configMap("a") + `  "": v`},
 		"An object cannot be printed.":                    ambiguous,
 	} {
-		if got := listing(source.render(t, spec{})); !strings.HasPrefix(got, "error: kustomize cannot handle this input: ") {
+		if got := listing(source.render(t, spec{})); !strings.HasPrefix(got, "error: building .: kustomize was stopped: it crashed on this input") {
 			t.Errorf("%s Got %q", reason, got)
 		}
-	}
-}
-
-func TestAPatchCannotFillTheMemory(t *testing.T) {
-	t.Parallel()
-	var doubling string
-	for i := range 20 {
-		doubling += fmt.Sprintf("- {op: copy, from: /data, path: /data/k%d}\n", i)
-	}
-	source := files{"a.yaml": configMap("a")}
-	got := listing(source.render(t, spec{Patches: []core.Patch{{Patch: doubling, Target: &core.Selector{Kind: "ConfigMap"}}}}))
-	if !strings.HasPrefix(got, "error: spec.patches[0]: ") || !strings.Contains(got, "limit") {
-		t.Errorf("got %q", got)
 	}
 }

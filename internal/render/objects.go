@@ -29,7 +29,10 @@ func objectsOf(documents []kustomize.Document, req Request, secrets *redact.Set)
 	objects := make([]manifest.Object, 0, len(documents))
 	origins := make(map[manifest.ID]string, len(documents))
 	for _, document := range documents {
-		content := document.Content
+		content, err := document.Content()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", document.Origin, secrets.Error(err))
+		}
 		kind := groupKind(content)
 		if strings.HasPrefix(kind, kustomize.ConfigGroup+"/") {
 			continue

@@ -5,6 +5,8 @@ package render
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
@@ -24,6 +26,8 @@ const (
 	buildsPerOwner = 3
 	// remoteLifetime is how long a remote file is taken to be unchanged.
 	remoteLifetime = time.Minute
+	// refusalLifetime keeps retries from running a runaway again, and still gives a build close to a limit another chance.
+	refusalLifetime = 15 * time.Minute
 )
 
 // Options configure a Renderer. The zero value is usable.
@@ -86,14 +90,15 @@ func New(options Options) *Renderer {
 func (r *Renderer) Forget(owner string) { r.builds.Forget(owner) }
 
 // Render builds the spec's path. While nothing that the last build read has
-// changed, it returns that build's very Result. Errors hold no secret value.
+// changed, it returns that build's very Result, or its refusal by a worker's limits.
+// Errors hold no secret value.
 func (r *Renderer) Render(ctx context.Context, req Request) (*Result, error) {
 	key, err := keyOf(req)
 	if err != nil {
 		return nil, err
 	}
 	if cached, found := r.builds.Get(key); found && !req.Refresh && cached.holdsFor(req.Tree, r.options.Now) {
-		return cached.result, nil
+		return cached.result, cached.refusal
 	}
 	built, err := r.build(ctx, req)
 	if err != nil {
@@ -102,7 +107,7 @@ func (r *Renderer) Render(ctx context.Context, req Request) (*Result, error) {
 		return nil, err
 	}
 	r.builds.Put(req.Owner, key, built, built.size())
-	return built.result, nil
+	return built.result, built.refusal
 }
 
 func (r *Renderer) build(ctx context.Context, req Request) (*cachedBuild, error) {
@@ -117,7 +122,10 @@ func (r *Renderer) build(ctx context.Context, req Request) (*cachedBuild, error)
 		}
 	}
 	output, err := kustomize.Build(ctx, request)
-	if err != nil {
+	if refused, found := errors.AsType[*kustomize.RefusedError](err); found {
+		refusal := fmt.Errorf("building %s: %w", artifact.Clean(req.Spec.Path), refused.Err)
+		return &cachedBuild{refusal: refusal, reads: refused.Reads, expires: r.options.Now().Add(refusalLifetime)}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	objects, err := objectsOf(output.Documents, req, secrets)

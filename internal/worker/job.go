@@ -5,7 +5,7 @@
 //
 //	func init() { render.Serve() }
 //
-// Values travel over pipes as gob, so only exported fields arrive, and a pointer to a zero value arrives as nil.
+// Values travel over pipes as gob, so only exported fields arrive, and a pointer to 0, false or "" arrives as nil.
 package worker
 
 import (

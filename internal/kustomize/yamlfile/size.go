@@ -27,9 +27,6 @@ func SizeOf(node *yaml.Node) (size Size, depth int) {
 // Plus returns the sum.
 func (s Size) Plus(other Size) Size { return Size{s.Bytes + other.Bytes, s.Values + other.Values} }
 
-// Times returns the size of n copies.
-func (s Size) Times(n int) Size { return Size{s.Bytes * int64(n), s.Values * int64(n)} }
-
 // Grow adds to the size of a build, and fails once that is past a limit.
 func (s *Size) Grow(by Size) error {
 	switch *s = s.Plus(by); {

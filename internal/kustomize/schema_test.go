@@ -3,7 +3,6 @@ package kustomize_test
 import (
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 
 	"fairlead.dev/api/core"
@@ -19,44 +18,25 @@ const (
 	pod = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: %s, image: web}]}}"
 )
 
-// Whether a list is merged or replaced shows which schema a build saw.
-func TestConcurrentBuildsEachSeeTheirOwnSchema(t *testing.T) {
-	t.Parallel()
+// Whether a list is merged or replaced shows which schema a build saw. One worker runs them all.
+func TestEachBuildSeesItsOwnSchema(t *testing.T) {
 	tree := files{
 		"widget.yaml": fmt.Sprintf(widget, "old"), "patch.yaml": fmt.Sprintf(widget, "new"), "base/schema.json": schema,
 		"base/kustomization.yaml":   "openapi: {path: schema.json}\nresources: [../widget.yaml]",
 		"custom/kustomization.yaml": "resources: [../base]\npatches: [{path: ../patch.yaml}]",
 		"plain/kustomization.yaml":  "resources: [../widget.yaml]\npatches: [{path: ../patch.yaml}]",
 	}.tree()
-	expectParts := func(path string, want int) {
+	for _, path := range []string{"plain", "custom", "plain", "custom"} {
 		output, err := kustomize.Build(t.Context(), kustomize.Request{Tree: tree, Path: path})
 		if err != nil {
-			t.Error(err)
-		} else if parts, _ := output.Documents[0].Content["parts"].([]any); len(parts) != want {
-			t.Errorf("%s has the parts %v, want %d", path, parts, want)
+			t.Fatal(err)
+		}
+		if built := string(output.Documents[0].JSON); strings.Contains(built, "old") != (path == "custom") {
+			t.Errorf("%s gave %s", path, built)
+		}
+		patched, err := kustomize.Patch(t.Context(), fmt.Appendf(nil, pod, "old"), []core.Patch{{Patch: fmt.Sprintf(pod, "new")}}, nil)
+		if err != nil || strings.Count(string(patched), "image: web") != 2 {
+			t.Errorf("after %s, the built-in schema was not in place: %s, %v", path, patched, err)
 		}
 	}
-	var builds sync.WaitGroup
-	done := make(chan struct{})
-	for range 4 {
-		builds.Go(func() {
-			for {
-				expectParts("plain", 1)
-				patched, err := kustomize.Patch(t.Context(), fmt.Appendf(nil, pod, "old"), []core.Patch{{Patch: fmt.Sprintf(pod, "new")}}, nil)
-				if err != nil || strings.Count(string(patched), "image: web") != 2 {
-					t.Errorf("the built-in schema was not in place: %s, %v", patched, err)
-				}
-				select {
-				case <-done:
-					return
-				default:
-				}
-			}
-		})
-	}
-	for range 4 {
-		expectParts("custom", 2)
-	}
-	close(done)
-	builds.Wait()
 }
