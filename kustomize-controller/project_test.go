@@ -27,6 +27,7 @@ const removed = testenv.Removed
 // project is one test's namespace, with a GitRepository "repo" whose artifacts the test publishes.
 type project struct {
 	*testenv.Space
+	env       *testenv.Env
 	t         *testing.T
 	ns        string
 	artifacts *testenv.ArtifactServer
@@ -38,7 +39,7 @@ type project struct {
 func newProject(t *testing.T) *project {
 	t.Helper()
 	space := env.Space(t)
-	p := &project{Space: space, t: t, ns: space.Namespace, artifacts: testenv.StartArtifactServer(t), files: files{}}
+	p := &project{Space: space, env: env, t: t, ns: space.Namespace, artifacts: testenv.StartArtifactServer(t), files: files{}}
 	t.Cleanup(p.end)
 	return p
 }
@@ -65,10 +66,10 @@ func (p *project) publish(name string, artifact *core.Artifact) {
 	p.t.Helper()
 	repo := &sourcev1.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: p.ns, Name: name}}
 	repo.Spec = sourcev1.GitRepositorySpec{URL: "https://git.test/" + p.ns + "/" + name, Interval: metav1.Duration{Duration: time.Hour}}
-	check(p.t, client.IgnoreAlreadyExists(env.Client.Create(p.t.Context(), repo)))
-	check(p.t, env.Client.Get(p.t.Context(), client.ObjectKeyFromObject(repo), repo))
+	check(p.t, client.IgnoreAlreadyExists(p.env.Client.Create(p.t.Context(), repo)))
+	check(p.t, p.env.Client.Get(p.t.Context(), client.ObjectKeyFromObject(repo), repo))
 	repo.Status.Artifact = artifact
-	check(p.t, env.Client.Status().Update(p.t.Context(), repo))
+	check(p.t, p.env.Client.Status().Update(p.t.Context(), repo))
 }
 
 // kustomization is the manifest of one that builds the folder of its name. spec holds further fields, in YAML.

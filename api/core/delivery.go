@@ -100,6 +100,10 @@ type ClusterIdentity struct {
 	// The UID of the namespace kube-system, if it may be read.
 	// +optional
 	UID string `json:"uid,omitempty"`
+
+	// The id of this Fairlead install, as the labels of the objects there have it.
+	// +optional
+	Install string `json:"install,omitempty"`
 }
 
 // InventoryEntry names one object.

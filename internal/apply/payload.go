@@ -64,6 +64,10 @@ func (a *Applier) label(desired *unstructured.Unstructured) {
 	if value, _ := valueAt(desired.Object, path{"metadata", "labels"}); value == nil {
 		without(desired.Object, path{"metadata", "labels"})
 	}
+	if a.Labels != nil {
+		// A manifest that was copied from a remote cluster must not pass for another install's.
+		without(desired.Object, path{"metadata", "labels", a.Target.Tracker.Labels().Install})
+	}
 	for key, value := range a.Labels {
 		setAt(desired.Object, path{"metadata", "labels", key}, value)
 	}

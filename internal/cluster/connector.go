@@ -68,6 +68,8 @@ type Connector struct {
 	refs    *refs.Reader
 	local   *Cluster
 	remotes watch.Shared[remoteKey, opened[*Cluster]]
+	// cannotStoreID is set once the server has refused the ConfigMap with the install's id.
+	cannotStoreID atomic.Bool
 }
 
 type remoteKey struct {

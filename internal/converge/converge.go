@@ -21,6 +21,7 @@ import (
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/tracker"
 	"fairlead.dev/internal/watch"
 )
 
@@ -34,7 +35,7 @@ type Request struct {
 	Objects []manifest.Object
 	// Applier says where, as whom and how. Its labels and ReadOnly are set from this Request.
 	Applier apply.Applier
-	Owner   types.NamespacedName
+	Owner   tracker.Owner
 	Watches *watch.Subscriber
 	// Secrets are masked in the server's errors.
 	Secrets *redact.Set
@@ -67,7 +68,7 @@ type Request struct {
 
 	// BeforeWrite gets all that may be written, and must put it on record.
 	BeforeWrite func(ctx context.Context, intended []apply.Item) error
-	// MayAdopt says whether an object may be taken from another owner.
+	// MayAdopt says whether an object may be taken from another owner of the same install.
 	MayAdopt func(ctx context.Context, id manifest.ID, from types.NamespacedName) (bool, error)
 	// MayRecreate says whether a live object may be deleted to be created again.
 	MayRecreate func(id manifest.ID, uid types.UID) bool
@@ -79,6 +80,7 @@ type Request struct {
 // Memory is what one owner knows of its objects. The zero value knows nothing.
 type Memory struct {
 	target     *cluster.Target
+	owner      tracker.Owner
 	records    map[manifest.ID]*record
 	nextVerify time.Time
 	foreseen   map[manifest.ID]foreseen
@@ -140,10 +142,10 @@ func (m *Memory) prepare(request Request) {
 	switch {
 	case m.target == nil || m.target.Host != target.Host:
 		m.records, m.foreseen = map[manifest.ID]*record{}, nil
-	case m.target != target:
+	case m.target != target || m.owner != request.Owner:
 		m.Distrust()
 	}
-	m.target = target
+	m.target, m.owner = target, request.Owner
 	if request.Now.Before(m.nextVerify) {
 		return
 	}

@@ -103,7 +103,7 @@ func (r *round) examineLive(ctx context.Context, s *step, live *unstructured.Uns
 		return nil
 	}
 	if owner := r.Applier.Target.Tracker.Stamp(live).Owner; r.isForeign(owner) {
-		may, err := r.MayAdopt(ctx, s.Item.ID, owner)
+		may, err := r.mayAdopt(ctx, s.Item.ID, owner)
 		switch {
 		case (!may || err != nil) && s.Item.Manifest.Directives.IfNotPresent:
 			r.settle(ctx, s, live, InSync, "", never)
@@ -112,11 +112,11 @@ func (r *round) examineLive(ctx context.Context, s *step, live *unstructured.Uns
 			// Unwrapped, a failed download would pass for an outage of this cluster.
 			return errors.New(err.Error())
 		case !may:
-			r.settle(ctx, s, live, Conflict, "it belongs to "+owner.String(), never)
+			r.settle(ctx, s, live, Conflict, "it belongs to "+owner.SeenBy(r.Owner), never)
 			return nil
 		}
 		// Taking an object over is a change, not a repair.
-		s.repair, s.record.applied, s.takenFrom = false, hash{}, owner
+		s.repair, s.record.applied, s.takenFrom = false, hash{}, owner.NamespacedName
 	}
 	live, held, err := r.checkHold(ctx, s, live)
 	if held || err != nil {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
+	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/tracker"
 	"fairlead.dev/internal/watch"
 )
@@ -61,11 +61,18 @@ func (r *round) mayAdoptNow(ctx context.Context, s *step) bool {
 	if verdict := s.record.verdict; verdict != Conflict && verdict != InSync || !r.isForeign(s.record.stamp.Owner) {
 		return false
 	}
-	may, err := r.MayAdopt(ctx, s.Item.ID, s.record.stamp.Owner)
+	may, err := r.mayAdopt(ctx, s.Item.ID, s.record.stamp.Owner)
 	return may || err != nil
 }
 
-func (r *round) isForeign(owner types.NamespacedName) bool {
+func (r *round) mayAdopt(ctx context.Context, id manifest.ID, from tracker.Owner) (bool, error) {
+	if from.IsOfAnotherInstall(r.Owner) {
+		return false, nil
+	}
+	return r.MayAdopt(ctx, id, from.NamespacedName)
+}
+
+func (r *round) isForeign(owner tracker.Owner) bool {
 	return owner.Name != "" && owner != r.Owner
 }
 

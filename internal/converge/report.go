@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/tracker"
 )
 
 // Verdict says how one object stands after a round.
@@ -50,7 +51,7 @@ type Outcome struct {
 	Protected bool
 	// UID and Owner are the live object's.
 	UID   types.UID
-	Owner types.NamespacedName
+	Owner tracker.Owner
 }
 
 // Report is the outcome of a round.

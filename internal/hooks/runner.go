@@ -21,6 +21,7 @@ import (
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"
+	"fairlead.dev/internal/tracker"
 	"fairlead.dev/internal/watch"
 )
 
@@ -41,7 +42,7 @@ var ErrFailed = errors.New("hook failed")
 type Runner struct {
 	// Applier has the owner's labels.
 	Applier apply.Applier
-	Owner   types.NamespacedName
+	Owner   tracker.Owner
 	Watches *watch.Subscriber
 	// Rollout is the record of what has run, and RunID tells this rollout from others.
 	Rollout *kustomizev1.Rollout

@@ -2,6 +2,7 @@ package prune
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -146,9 +147,11 @@ func (p Pruner) reread(ctx context.Context, leftover *Leftover) error {
 
 // disown takes our labels off an object, so that its other owner can prune it one day.
 func (p Pruner) disown(ctx context.Context, leftover Leftover) error {
-	labels := p.Target.Tracker.Labels()
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:null,%q:null}}}`, leftover.UID, labels.Name, labels.Namespace)
-	_, err := p.Target.Endpoint(leftover.Location).Patch(ctx, leftover.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: core.LifecycleFieldManager})
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": leftover.UID, "labels": p.Target.Tracker.Labels().Removal()}})
+	if err != nil {
+		return err
+	}
+	_, err = p.Target.Endpoint(leftover.Location).Patch(ctx, leftover.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: core.LifecycleFieldManager})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

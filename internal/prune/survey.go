@@ -67,7 +67,7 @@ type Leftover struct {
 // Pruner prunes for one owner.
 type Pruner struct {
 	Target  *cluster.Target
-	Owner   types.NamespacedName
+	Owner   tracker.Owner
 	Watches *watch.Subscriber
 	Now     time.Time
 	// Patience is how long a deleted Kustomization or HelmRelease, other than

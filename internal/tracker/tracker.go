@@ -24,22 +24,12 @@ import (
 // statusDelay lets a burst of status updates wake a reader once.
 const statusDelay = 15 * time.Millisecond
 
-// OwnerLabels are the keys of the labels that name an object's owner.
-type OwnerLabels struct {
-	Name, Namespace string
-}
-
-// For returns the labels that mark an object as owner's.
-func (l OwnerLabels) For(owner types.NamespacedName) map[string]string {
-	return map[string]string{l.Name: owner.Name, l.Namespace: owner.Namespace}
-}
-
 // Stamp is what is remembered of one version of a live object.
 type Stamp struct {
 	UID     types.UID
 	Version string
 	// Owner is empty if the object has no owner labels.
-	Owner       types.NamespacedName
+	Owner       Owner
 	Terminating bool
 	// DeletedAt is when a Terminating object was deleted.
 	DeletedAt time.Time
@@ -100,7 +90,7 @@ func (t *Tracker) Stamp(obj metav1.Object) Stamp {
 	labels, annotations := obj.GetLabels(), obj.GetAnnotations()
 	stamp := Stamp{
 		UID: obj.GetUID(), Version: obj.GetResourceVersion(),
-		Owner:       types.NamespacedName{Namespace: labels[t.labels.Namespace], Name: labels[t.labels.Name]},
+		Owner:       t.labels.OwnerIn(labels),
 		Terminating: obj.GetDeletionTimestamp() != nil,
 		fingerprint: t.fingerprint(obj),
 	}

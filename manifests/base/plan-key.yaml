@@ -1,11 +1,11 @@
-# The controllers make the key for plan ids on first use.
+# The controllers make the key for plan ids, and the ConfigMap with the install's id, on first use.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: fairlead-plan-key
 rules:
 - apiGroups: [""]
-  resources: [secrets]
+  resources: [secrets, configmaps]
   verbs: [create]
 - apiGroups: [""]
   resources: [secrets]

@@ -727,6 +727,10 @@ spec:
                       host:
                         description: The address of the API server.
                         type: string
+                      install:
+                        description: The id of this Fairlead install, as the labels
+                          of the objects there have it.
+                        type: string
                       uid:
                         description: The UID of the namespace kube-system, if it may
                           be read.

@@ -18,6 +18,8 @@ const HelmReleaseKind = "HelmRelease"
 const (
 	NameLabel      = "helm.fairlead.dev/name"
 	NamespaceLabel = "helm.fairlead.dev/namespace"
+	// InstallLabel is on objects in remote clusters only, and holds the id of the install that runs the HelmRelease.
+	InstallLabel = "helm.fairlead.dev/install"
 )
 
 // Annotations that act whenever their value changes.

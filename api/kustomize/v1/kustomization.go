@@ -15,6 +15,8 @@ const KustomizationKind = "Kustomization"
 const (
 	NameLabel      = "kustomize.fairlead.dev/name"
 	NamespaceLabel = "kustomize.fairlead.dev/namespace"
+	// InstallLabel is on objects in remote clusters only, and holds the id of the install that runs the Kustomization.
+	InstallLabel = "kustomize.fairlead.dev/install"
 )
 
 // Kustomization builds a folder of a source and keeps the cluster equal to the result.

@@ -15,8 +15,6 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"fairlead.dev/api/core"
-	helmv1 "fairlead.dev/api/helm/v1"
-	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/fieldset"
@@ -39,16 +37,16 @@ var appKinds = []string{kustomizationKind, helmReleaseKind}
 var owners = map[string]struct{ theirs, ours signature }{
 	kustomizationKind: {
 		signature{flux.KustomizeFieldManager, flux.KustomizeLabels},
-		signature{core.KustomizeFieldManager, tracker.OwnerLabels{Name: kustomizev1.NameLabel, Namespace: kustomizev1.NamespaceLabel}},
+		signature{core.KustomizeFieldManager, tracker.KustomizationLabels},
 	},
 	helmReleaseKind: {
 		signature{flux.HelmFieldManager, flux.HelmLabels},
-		signature{core.HelmFieldManager, tracker.OwnerLabels{Name: helmv1.NameLabel, Namespace: helmv1.NamespaceLabel}},
+		signature{core.HelmFieldManager, tracker.HelmReleaseLabels},
 	},
 }
 
 func (s signature) ownerOf(obj *unstructured.Unstructured) types.NamespacedName {
-	return types.NamespacedName{Namespace: obj.GetLabels()[s.labels.Namespace], Name: obj.GetLabels()[s.labels.Name]}
+	return s.labels.OwnerIn(obj.GetLabels()).NamespacedName
 }
 
 // inventoryOf reads that of either tool. obj may be nil.
@@ -169,7 +167,9 @@ func transferring(live *unstructured.Unstructured, owner types.NamespacedName, f
 		metadata["managedFields"] = renameManager(entries, from.manager, to.manager)
 	}
 	if labelled {
-		labels := fields{from.labels.Name: nil, from.labels.Namespace: nil, to.labels.Name: owner.Name, to.labels.Namespace: owner.Namespace}
+		// In a remote cluster the controller adds its install's id.
+		labels := from.labels.Removal()
+		labels[to.labels.Name], labels[to.labels.Namespace] = owner.Name, owner.Namespace
 		// It leaves git together with Flux's components, and still holds the root objects and their Secrets.
 		if manifest.IDOf(live).GroupKind() == apply.NamespaceKind && live.GetLabels()["app.kubernetes.io/part-of"] == "flux" {
 			if labels[core.Domain+"/prune"] = nil; to.manager == core.KustomizeFieldManager {

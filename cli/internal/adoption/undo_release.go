@@ -18,6 +18,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/tracker"
 )
 
 // releaseBack undoes what Flux would leave as it is until its next upgrade: translated roles, and the labels on Helm's records.
@@ -42,7 +43,7 @@ func (a *Adoption) releaseBack(ctx context.Context, target *cluster.Target, p *p
 	}
 
 	secrets := target.Client.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(hr.WantedRelease().StorageNamespace)
-	selector := labels.Merge(ours.labels.For(p.name()), labels.Set{"owner": "helm", "name": stored.Name})
+	selector := labels.Merge(ours.labels.For(tracker.Owner{NamespacedName: p.name()}), labels.Set{"owner": "helm", "name": stored.Name})
 	records, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	for i := 0; err == nil && i < len(records.Items); i++ {
 		gone := fields{}

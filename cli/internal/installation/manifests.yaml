@@ -3059,6 +3059,10 @@ spec:
                       host:
                         description: The address of the API server.
                         type: string
+                      install:
+                        description: The id of this Fairlead install, as the labels
+                          of the objects there have it.
+                        type: string
                       uid:
                         description: The UID of the namespace kube-system, if it may
                           be read.
@@ -5330,6 +5334,10 @@ spec:
                       host:
                         description: The address of the API server.
                         type: string
+                      install:
+                        description: The id of this Fairlead install, as the labels
+                          of the objects there have it.
+                        type: string
                       uid:
                         description: The UID of the namespace kube-system, if it may
                           be read.
@@ -6639,6 +6647,7 @@ rules:
   - ""
   resources:
   - secrets
+  - configmaps
   verbs:
   - create
 - apiGroups:

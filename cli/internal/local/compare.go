@@ -15,10 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/tracker"
 )
 
 const parallelRequests = 8
@@ -48,6 +51,7 @@ type change struct {
 type comparison struct {
 	*app
 	target  *cluster.Target
+	owner   tracker.Owner
 	changes []change
 	// accountIsNew says that the app acts as a ServiceAccount that is yet to be created.
 	accountIsNew bool
@@ -99,8 +103,31 @@ func (a *app) name() types.NamespacedName {
 	return types.NamespacedName{Namespace: a.Namespace, Name: a.Name}
 }
 
+// ownerOf returns what the labels of an app's objects say, or will.
+func (c *comparer) ownerOf(ctx context.Context, one *comparison) (tracker.Owner, error) {
+	owner, connector := tracker.Owner{NamespacedName: one.name()}, c.server.connectors[one.Kind]
+	identity, err := connector.Identify(ctx, one.target.Cluster)
+	if err != nil || identity == (core.ClusterIdentity{}) {
+		return owner, err
+	}
+	live, _, err := c.readLive(ctx, one.ID)
+	if err != nil {
+		return owner, err
+	}
+	if recorded := inventory.ClusterOf(live.Status.Inventory); cluster.Same(identity, recorded) {
+		owner.Install = recorded.Install
+	} else {
+		// A tenant may not read the id, and an app that has applied nothing there can do without it.
+		owner.Install, _, _ = connector.InstallID(ctx, c.server.watches, installation.Namespace)
+	}
+	return owner, nil
+}
+
 func (c *comparer) compare(ctx context.Context, one *comparison) (err error) {
 	if one.target, err = c.server.target(ctx, one.app); err != nil {
+		return err
+	}
+	if one.owner, err = c.ownerOf(ctx, one); err != nil {
 		return err
 	}
 	one.accountIsNew = c.coming[manifest.ID{Kind: "ServiceAccount", Namespace: one.Namespace, Name: one.access.ServiceAccountName}] && one.target.AccountIsGone(ctx)
@@ -109,7 +136,7 @@ func (c *comparer) compare(ctx context.Context, one *comparison) (err error) {
 		applier.FieldManager = core.HelmFieldManager
 	}
 	unlabelled := applier
-	applier.Labels = one.target.Tracker.Labels().For(one.name())
+	applier.Labels = one.target.Tracker.Labels().For(one.owner)
 	if applier.Ignore, err = apply.CompileIgnoreRules(one.ignore); err != nil {
 		return err
 	}
@@ -188,7 +215,7 @@ func (c *comparer) foresee(ctx context.Context, one *comparison, applier *apply.
 
 func foreseeChange(ctx context.Context, one *comparison, applier *apply.Applier, item apply.Item, found *change) error {
 	owner := one.target.Tracker.Stamp(found.before).Owner
-	found.foreign = owner.Name != "" && owner != one.name()
+	found.foreign = owner.Name != "" && owner != one.owner
 	if hold := suspension.Read(found.before.GetAnnotations(), time.Now()); hold.Active && !core.IsFairleadGroup(item.Group) {
 		found.note = "left alone, since it is suspended: " + hold.Reason
 		return nil
@@ -210,7 +237,7 @@ func foreseeChange(ctx context.Context, one *comparison, applier *apply.Applier,
 		unshown = slices.DeleteFunc(unshown, func(field string) bool { return shown[field] })
 	}
 	if found.foreign {
-		found.note = fmt.Sprintf("it belongs to %s %s, and moves only if that no longer declares it", one.Kind, owner)
+		found.note = fmt.Sprintf("it belongs to %s %s, and moves only if that no longer declares it", one.Kind, owner.SeenBy(one.owner))
 	} else if len(unshown) > 0 {
 		found.note = "resets " + strings.Join(unshown, ", ")
 	}

@@ -89,7 +89,7 @@ func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*com
 			stale[id] = entry
 		}
 	}
-	leftovers, err := prune.Pruner{Target: one.target, Owner: one.name(), Watches: c.server.watches, Now: time.Now()}.Survey(ctx, stale)
+	leftovers, err := prune.Pruner{Target: one.target, Owner: one.owner, Watches: c.server.watches, Now: time.Now()}.Survey(ctx, stale)
 	if err != nil {
 		return err
 	}

@@ -35,8 +35,8 @@ func connect(ctx context.Context, config *rest.Config, tenancy cluster.Tenancy) 
 	}
 	s := &server{connectors: map[string]*cluster.Connector{}, watches: watch.NewSubscriber(func(time.Duration) {}), known: map[manifest.ID]*manifest.Object{}}
 	for kind, labels := range map[string]tracker.OwnerLabels{
-		kustomizev1.KustomizationKind: {Name: kustomizev1.NameLabel, Namespace: kustomizev1.NamespaceLabel},
-		helmv1.HelmReleaseKind:        {Name: helmv1.NameLabel, Namespace: helmv1.NamespaceLabel},
+		kustomizev1.KustomizationKind: tracker.KustomizationLabels,
+		helmv1.HelmReleaseKind:        tracker.HelmReleaseLabels,
 	} {
 		if s.connectors[kind], err = cluster.NewConnector(config, refs.NewReader(clients), labels, tenancy); err != nil {
 			return nil, err

@@ -102,6 +102,10 @@ func (t Tracer) applierOf(ctx context.Context, obj *metav1.PartialObjectMetadata
 		{Kind: helmv1.HelmReleaseKind, Namespace: obj.Labels[helmv1.NamespaceLabel], Name: obj.Labels[helmv1.NameLabel]},
 		{Kind: kustomizev1.KustomizationKind, Namespace: obj.Labels[kustomizev1.NamespaceLabel], Name: obj.Labels[kustomizev1.NameLabel]},
 	}
+	if obj.Labels[helmv1.InstallLabel] != "" || obj.Labels[kustomizev1.InstallLabel] != "" {
+		// An install in another cluster has applied it.
+		return nil, nil
+	}
 	for _, ref := range slices.DeleteFunc(candidates, func(ref model.Ref) bool { return ref.Name == "" || ref.Namespace == "" }) {
 		app, err := t.Objects.Get(ctx, ref)
 		if client.IgnoreNotFound(err) != nil {

@@ -63,6 +63,9 @@ func (a admitting) Create(key string, stored release.Releaser) error {
 	if err := s.Inventory.CheckRoom(summary.Inventory(), 0); err != nil {
 		return err
 	}
+	if err := s.checkInstall(summary); err != nil {
+		return err
+	}
 	dropped, err := Survey(s.ctx, s.pruner(), s.Spec, s.Inventory, summary)
 	if err != nil {
 		return err

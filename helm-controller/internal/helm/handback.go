@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"fairlead.dev/api/core"
-	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/flux"
@@ -23,7 +22,7 @@ import (
 func HandBack(s *session) error {
 	ctx, cancel := s.writes()
 	defer cancel()
-	noLabels := map[string]any{helmv1.NameLabel: nil, helmv1.NamespaceLabel: nil}
+	noLabels := s.Connection.Target.Tracker.Labels().Removal()
 	for _, id := range s.Inventory.IDs() {
 		mapping, err := s.Connection.Target.Kinds.LookupAnyVersion(ctx, id.GroupKind().WithVersion(s.Inventory[id].Version))
 		if err == nil {

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/health"
@@ -17,6 +15,7 @@ import (
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/tracker"
 	"fairlead.dev/internal/watch"
 )
 
@@ -35,7 +34,7 @@ func NewRunner(concurrent int) *Runner { return &Runner{slots: make(chan struct{
 // Setting is what every job needs. The job takes it over: pass copies.
 type Setting struct {
 	Connection *Connection
-	Owner      types.NamespacedName
+	Owner      tracker.Owner
 	Spec       *helmv1.HelmReleaseSpec
 	// Stored is the release to act on.
 	Stored *Stored

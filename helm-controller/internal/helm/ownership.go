@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -29,6 +31,31 @@ func CompatibilityOf(spec *helmv1.HelmReleaseSpec) core.Compatibility {
 
 func (s *session) revisionLabels() map[string]string {
 	return with(s.Connection.Target.Tracker.Labels().For(s.Owner), map[string]string{helmrevision.CompatibilityLabel: string(s.compatibility)})
+}
+
+// ErrOtherInstall ends a job, before it has changed anything, that would take an object from another Fairlead install.
+var ErrOtherInstall = errors.New("another install keeps it")
+
+func (s *session) checkInstall(release *Release) error {
+	target := s.Connection.Target
+	for _, item := range release.Items {
+		if item.Resource.Empty() {
+			continue
+		}
+		view, err := target.Tracker.Owned(s.ctx, s.watches, item.Resource, item.ID)
+		if err != nil {
+			live, err := target.Read(s.ctx, item.Location)
+			if live != nil {
+				view.Item = target.Tracker.Stamp(live)
+			} else if err != nil {
+				return err
+			}
+		}
+		if owner := view.Item.Owner; owner.IsOfAnotherInstall(s.Owner) {
+			return fmt.Errorf("%s belongs to HelmRelease %s: %w", item, owner.SeenBy(s.Owner), ErrOtherInstall)
+		}
+	}
+	return nil
 }
 
 // labelRevision merges labels into those of a storage Secret.

@@ -21,6 +21,9 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/tracker"
 	"fairlead.dev/internal/watch"
 )
 
@@ -31,7 +34,7 @@ type Revision struct {
 	Version int
 	Status  common.Status
 	// Owner is the HelmRelease that made or adopted the revision, if any.
-	Owner types.NamespacedName
+	Owner tracker.Owner
 	// Secret and UID identify the storage Secret.
 	Secret string
 	UID    types.UID
@@ -46,7 +49,7 @@ func revisionOf(secret metav1.Object) Revision {
 	version, _ := strconv.Atoi(labels["version"])
 	return Revision{
 		Version: version, Status: common.Status(labels["status"]),
-		Owner:  types.NamespacedName{Namespace: labels[helmv1.NamespaceLabel], Name: labels[helmv1.NameLabel]},
+		Owner:  tracker.HelmReleaseLabels.OwnerIn(labels),
 		Secret: secret.GetName(), UID: secret.GetUID(), resourceVersion: secret.GetResourceVersion(),
 		compatibility: cmp.Or(core.Compatibility(labels[helmrevision.CompatibilityLabel]), core.CompatibilityNone),
 	}
@@ -54,13 +57,13 @@ func revisionOf(secret metav1.Object) Revision {
 
 // Observer is the HelmRelease that looks at a release.
 type Observer struct {
-	Name types.NamespacedName
+	Owner tracker.Owner
 	// Compatibility counts for the revisions that it has yet to adopt.
 	Compatibility core.Compatibility
 }
 
 func (o Observer) compatibilityOf(revision Revision) core.Compatibility {
-	if revision.Owner == o.Name {
+	if revision.Owner == o.Owner {
 		return revision.compatibility
 	}
 	return o.Compatibility
@@ -138,6 +141,16 @@ func (c *Connection) listRevisions(ctx context.Context, identity helmv1.ReleaseI
 		revisions[i] = revisionOf(&list.Items[i])
 	}
 	return newestFirst(revisions), nil
+}
+
+// StorageSecrets lists the Secrets in which Helm keeps a release.
+func (c *Connection) StorageSecrets(ctx context.Context, identity helmv1.ReleaseIdentity) (inventory.Set, error) {
+	revisions, err := c.listRevisions(ctx, identity)
+	secrets := inventory.Set{}
+	for _, revision := range revisions {
+		secrets[manifest.ID{Kind: "Secret", Namespace: identity.StorageNamespace, Name: revision.Secret}] = inventory.Entry{Version: "v1"}
+	}
+	return secrets, err
 }
 
 func (c *Connection) storage(identity helmv1.ReleaseIdentity) *driver.Secrets {

@@ -23,6 +23,7 @@ import (
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/tracker"
 	"fairlead.dev/internal/watch"
 )
 
@@ -173,7 +174,7 @@ func floats(chart *sourcev1.HelmChart) bool {
 }
 
 func (r *run) ownsChart(chart metav1.Object) bool {
-	return labels.SelectorFromSet(ownerLabels.For(r.name)).Matches(labels.Set(chart.GetLabels()))
+	return labels.SelectorFromSet(tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: r.name})).Matches(labels.Set(chart.GetLabels()))
 }
 
 // metadataAnnotation counts the entries of spec.chart.metadata, so that the removal of one is noticed.
@@ -195,7 +196,7 @@ func (r *run) wantedChart(name types.NamespacedName) *sourcev1.HelmChart {
 		maps.Copy(chart.Annotations, extra.Annotations)
 		chart.Annotations[metadataAnnotation] = fmt.Sprint(len(extra.Labels), ",", len(extra.Annotations))
 	}
-	maps.Copy(chart.Labels, ownerLabels.For(r.name))
+	maps.Copy(chart.Labels, tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: r.name}))
 	if request := r.hr.Annotations[core.ReconcileAnnotation]; request != "" {
 		chart.Annotations[core.ReconcileAnnotation] = request
 	}

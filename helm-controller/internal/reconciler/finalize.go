@@ -45,11 +45,10 @@ func (r *run) uninstall(ctx context.Context) error {
 	if errors.Is(err, refs.ErrNotFound) {
 		return r.abandon("its kubeconfig is gone")
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = r.uninstallAsAccount(ctx)
 	}
-	err = r.uninstallAsAccount(ctx)
-	if _, class := lifecycle.Classify(err); err != nil && class == lifecycle.ClassRetry && isForbidden(err) && r.connection.Target.AccountIsGone(ctx) {
+	if _, class := lifecycle.Classify(err); err != nil && class == lifecycle.ClassRetry && isForbidden(err) && r.connection != nil && r.connection.Target.AccountIsGone(ctx) {
 		return r.abandon("its ServiceAccount is gone")
 	}
 	return err

@@ -21,7 +21,7 @@ import (
 func (r *run) isGuarded() bool { return r.hr.Spec.PruneGuard != core.PruneGuardDisabled }
 
 func (r *run) pruner() prune.Pruner {
-	return prune.Pruner{Target: r.connection.Target, Owner: r.name, Watches: r.Watches, Now: r.Now()}
+	return prune.Pruner{Target: r.connection.Target, Owner: r.owner(), Watches: r.Watches, Now: r.Now()}
 }
 
 // propose makes a plan of the doomed leftovers. remaining is how many objects the release has without them.

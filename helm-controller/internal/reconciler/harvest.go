@@ -84,7 +84,11 @@ func (r *run) harvest(job *job, outcome *helm.Outcome) {
 // stumble notes an error that has left the release as it was. It uses up no retry.
 func (r *run) stumble(job *job, err error) {
 	o := &r.State.obstacle
-	o.err = lifecycle.Retry(failed(job.step), fmt.Errorf("%s of release %s failed: %w", job.step, r.releaseName(), err))
+	reason := failed(job.step)
+	if errors.Is(err, helm.ErrOtherInstall) {
+		reason = delivery.ReasonOwnershipConflict
+	}
+	o.err = lifecycle.Retry(reason, fmt.Errorf("%s of release %s failed: %w", job.step, r.releaseName(), err))
 	wait := min(pause(o.repeats), r.hr.Spec.Interval.Duration)
 	if artifact.IsOutage(err) {
 		wait = min(wait, artifact.OutageRetry)

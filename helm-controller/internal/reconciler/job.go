@@ -43,7 +43,7 @@ func (r *run) start(step decide.Step, work helm.Work) *job {
 		maps.Copy(inventory, r.stored.Newest.Inventory())
 	}
 	setting := helm.Setting{
-		Connection: r.connection, Owner: r.name, Spec: r.hr.Spec.DeepCopy(), Stored: r.stored, Inventory: inventory,
+		Connection: r.connection, Owner: r.owner(), Spec: r.hr.Spec.DeepCopy(), Stored: r.stored, Inventory: inventory,
 		Rules: r.State.rules, Secrets: r.State.secrets, Wake: r.Watches.Wake,
 	}
 	r.State.job = &job{

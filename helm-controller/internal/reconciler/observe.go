@@ -36,7 +36,7 @@ func (r *run) observe(ctx context.Context) error {
 
 func (r *run) read(ctx context.Context, identity helmv1.ReleaseIdentity) error {
 	known := r.State.stored
-	observer := helm.Observer{Name: r.name, Compatibility: helm.CompatibilityOf(&r.hr.Spec)}
+	observer := helm.Observer{Owner: r.owner(), Compatibility: helm.CompatibilityOf(&r.hr.Spec)}
 	stored, err := r.connection.Observe(ctx, r.Watches, observer, identity, known, r.hr.Spec.Interval.Duration)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (r *run) read(ctx context.Context, identity helmv1.ReleaseIdentity) error {
 }
 
 func (r *run) ownsRelease() bool {
-	return len(r.stored.Revisions) > 0 && r.stored.Revisions[0].Owner == r.name
+	return len(r.stored.Revisions) > 0 && r.stored.Revisions[0].Owner == r.owner()
 }
 
 // checkOwner refuses a release that another HelmRelease has and still names, in this cluster.
@@ -69,6 +69,9 @@ func (r *run) checkOwner(ctx context.Context) error {
 	owner := r.stored.Revisions[0].Owner
 	if owner.Name == "" {
 		return nil
+	}
+	if owner.IsOfAnotherInstall(r.owner()) && r.stored.Exists() {
+		return lifecycle.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("the release %s belongs to HelmRelease %s", r.releaseName(), owner.SeenBy(r.owner())))
 	}
 	node, err := r.graph.Node(ctx, r.Watches, depgraph.Ref{Kind: helmv1.HelmReleaseKind, Namespace: owner.Namespace, Name: owner.Name})
 	other := &helmv1.HelmRelease{}

@@ -185,7 +185,7 @@ func (r *run) connect(ctx context.Context) error {
 		r.connection, err = r.connections.Get(r.Watches, target)
 	}
 	if err == nil {
-		r.cluster, err = r.connector.Identify(ctx, target.Cluster)
+		r.cluster, err = r.connector.IdentifyAsInstall(ctx, r.Watches, target.Cluster, r.process.Namespace)
 	}
 	if err != nil {
 		r.LoseSight()
@@ -199,6 +199,9 @@ func (r *run) connect(ctx context.Context) error {
 	}
 	if r.State.job != nil {
 		r.cluster = r.State.job.cluster
+	}
+	if err := r.relabel(ctx); err != nil {
+		return err
 	}
 	r.inventory, err = inventory.Decode(r.hr.Status.Inventory)
 	return err

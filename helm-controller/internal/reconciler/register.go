@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/cluster"
@@ -39,7 +38,7 @@ func Register(process *controller.Process, options Options) error {
 	if options.verifyInterval <= 0 {
 		return errors.New("--verify-interval must be positive")
 	}
-	connector, err := cluster.NewConnector(process.Config, process.Refs, ownerLabels, options.tenancy)
+	connector, err := cluster.NewConnector(process.Config, process.Refs, tracker.HelmReleaseLabels, options.tenancy)
 	if err != nil {
 		return err
 	}
@@ -55,5 +54,3 @@ func Register(process *controller.Process, options Options) error {
 		graph:        depgraph.New(process.Clients, reader, options.tenancy),
 	})
 }
-
-var ownerLabels = tracker.OwnerLabels{Name: helmv1.NameLabel, Namespace: helmv1.NamespaceLabel}

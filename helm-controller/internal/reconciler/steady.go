@@ -125,7 +125,7 @@ func (r *run) checkDrift(ctx context.Context) {
 		return
 	}
 	round, err := r.State.memory.Converge(ctx, converge.Request{
-		Objects: objects, Secrets: r.State.secrets, Owner: r.name, Watches: r.Watches,
+		Objects: objects, Secrets: r.State.secrets, Owner: r.owner(), Watches: r.Watches,
 		Applier: apply.Applier{Target: target, FieldManager: core.HelmFieldManager, Ignore: r.State.ignore},
 		Now:     now, Interval: r.hr.Spec.Interval.Duration, VerifyInterval: r.options.verifyInterval,
 

@@ -827,6 +827,8 @@ spec:
                     properties:
                       host:
                         type: string
+                      install:
+                        type: string
                       uid:
                         type: string
                     required:

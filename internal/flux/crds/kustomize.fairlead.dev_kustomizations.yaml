@@ -518,6 +518,8 @@ spec:
                     properties:
                       host:
                         type: string
+                      install:
+                        type: string
                       uid:
                         type: string
                     required:

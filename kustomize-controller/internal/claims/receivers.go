@@ -16,6 +16,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/tracker"
 	"fairlead.dev/internal/watch"
 )
 
@@ -149,9 +150,12 @@ func (s *search) namesake(ctx context.Context) []candidate {
 	return nil
 }
 
-// ParentOf names the Kustomization that has applied ks. It is empty if none has.
+// ParentOf names the Kustomization that has applied ks. It is empty if none of this install has.
 func ParentOf(ks *kustomizev1.Kustomization) types.NamespacedName {
-	return types.NamespacedName{Namespace: ks.Labels[kustomizev1.NamespaceLabel], Name: ks.Labels[kustomizev1.NameLabel]}
+	if parent := tracker.KustomizationLabels.OwnerIn(ks.Labels); parent.Install == "" {
+		return parent.NamespacedName
+	}
+	return types.NamespacedName{}
 }
 
 // specKey is equal for specs that differ only in the server's defaults.

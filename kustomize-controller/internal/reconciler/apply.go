@@ -93,7 +93,7 @@ func (r *run) applier() apply.Applier {
 func (r *run) request(set *desired.Set, options round) converge.Request {
 	now := r.Now()
 	return converge.Request{
-		Objects: set.Objects, Secrets: set.Secrets, SecretNames: set.SecretNames, Owner: r.name, Watches: r.Watches,
+		Objects: set.Objects, Secrets: set.Secrets, SecretNames: set.SecretNames, Owner: r.owner(), Watches: r.Watches,
 		Applier: r.applier(),
 		Now:     now, Interval: r.ks.Spec.Interval.Duration, VerifyInterval: r.options.verifyInterval,
 
@@ -140,7 +140,7 @@ func (r *run) isAboutToPrune(ctx context.Context, set *desired.Set, name types.N
 		if stamp.Directives.NoPrune || slices.ContainsFunc(set.Declared(), func(obj manifest.Object) bool { return obj.ID == id }) {
 			return false, nil
 		}
-		if name = stamp.Owner; name == r.name {
+		if name = claims.ParentOf(ks); name == r.name {
 			entry, recorded := r.inventory[id]
 			return recorded && !entry.Keep, nil
 		}
@@ -170,8 +170,11 @@ func (r *run) reportConflicts(ctx context.Context, report converge.Report) error
 	byOwner := map[types.NamespacedName][]string{}
 	for _, outcome := range report.Outcomes {
 		if outcome.Verdict == converge.Conflict {
-			conflicts = append(conflicts, fmt.Sprintf("%s is also claimed by Kustomization %s, which keeps it", outcome.Item.Manifest.Describe(), outcome.Owner))
-			byOwner[outcome.Owner] = append(byOwner[outcome.Owner], outcome.Item.String())
+			conflicts = append(conflicts, fmt.Sprintf("%s is also claimed by Kustomization %s, which keeps it",
+				outcome.Item.Manifest.Describe(), outcome.Owner.SeenBy(r.owner())))
+			if name := outcome.Owner.NamespacedName; !outcome.Owner.IsOfAnotherInstall(r.owner()) {
+				byOwner[name] = append(byOwner[name], outcome.Item.String())
+			}
 		}
 	}
 	if len(conflicts) == 0 {

@@ -93,7 +93,7 @@ func (r *run) addUIDs(ctx context.Context, steps []plan.Step) error {
 		if err != nil && !errors.Is(err, cluster.ErrUnknownKind) && !watch.IsLasting(err) {
 			return fmt.Errorf("looking for %s: %w", step.ID, err)
 		}
-		if stamp.Owner == owner {
+		if stamp.Owner.NamespacedName == owner {
 			steps[i].UID = stamp.UID
 		}
 	}

@@ -87,6 +87,9 @@ func (r *run) sayOnce(say func(reason, message string), message string) {
 }
 
 func (r *run) deleteAll(ctx context.Context) error {
+	if err := r.relabel(ctx); err != nil {
+		return err
+	}
 	if err := r.loadInventory(); err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (r *run) prune(ctx context.Context, set *desired.Set, report converge.Repor
 }
 
 func (r *run) pruner() prune.Pruner {
-	return prune.Pruner{Target: r.target, Owner: r.name, Watches: r.Watches, Now: r.Now(), Patience: r.ks.HealthTimeout(), Self: r.self()}
+	return prune.Pruner{Target: r.target, Owner: r.owner(), Watches: r.Watches, Now: r.Now(), Patience: r.ks.HealthTimeout(), Self: r.self()}
 }
 
 // surveyLeftovers returns what it could find out, also with an error.

@@ -182,6 +182,9 @@ func (r *run) prepare(ctx context.Context) error {
 	if r.NoteRetarget(r.identity) {
 		r.startAfresh()
 	}
+	if err := r.relabel(ctx); err != nil {
+		return err
+	}
 	if err := r.loadInventory(); err != nil {
 		return err
 	}

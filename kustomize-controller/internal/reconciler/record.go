@@ -69,7 +69,7 @@ func (r *run) recordOutcomes(set *desired.Set, report converge.Report) {
 	for _, outcome := range report.Outcomes {
 		id := outcome.Item.ID
 		switch before, found := r.inventory[id]; {
-		case r.tentative[id] && !outcome.Touched && outcome.Owner != r.name:
+		case r.tentative[id] && !outcome.Touched && outcome.Owner != r.owner():
 			delete(r.inventory, id)
 			changed = true
 		case found:

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
@@ -43,8 +42,7 @@ func Register(process *controller.Process, options Options) error {
 	if options.verifyInterval <= 0 {
 		return errors.New("--verify-interval must be positive")
 	}
-	labels := tracker.OwnerLabels{Name: kustomizev1.NameLabel, Namespace: kustomizev1.NamespaceLabel}
-	connector, err := cluster.NewConnector(process.Config, process.Refs, labels, options.tenancy)
+	connector, err := cluster.NewConnector(process.Config, process.Refs, tracker.KustomizationLabels, options.tenancy)
 	if err != nil {
 		return err
 	}

@@ -83,9 +83,9 @@ func (r *run) runHooks(ctx context.Context, set *desired.Set, phase hooks.Phase,
 		return nil
 	}
 	rollout, applier := r.ks.Status.Rollout, r.applier()
-	applier.Labels = r.target.Tracker.Labels().For(r.name)
+	applier.Labels = r.target.Tracker.Labels().For(r.owner())
 	runner := hooks.Runner{
-		Applier: applier, Owner: r.name, Watches: r.Watches, Now: r.Now(), Timeout: r.ks.HealthTimeout(), WakeAt: r.WakeAt,
+		Applier: applier, Owner: r.owner(), Watches: r.Watches, Now: r.Now(), Timeout: r.ks.HealthTimeout(), WakeAt: r.WakeAt,
 		Rollout: rollout, RunID: fmt.Sprintf("%d-%.8s", rollout.Number, r.contentOf(set)), Save: r.Save,
 		BeforeCreate: func(ctx context.Context, item apply.Item) error {
 			r.wrote = r.wrote || phase != hooks.SyncFail

@@ -77,7 +77,7 @@ func (r *run) roster(ctx context.Context, report converge.Report, applied bool) 
 func (r *run) addOutcomes(list *roster, report converge.Report) {
 	for _, outcome := range report.Outcomes {
 		subject := health.Subject{Location: outcome.Item.Location, Owned: true, Gates: r.gates(outcome.Item.Manifest)}
-		foreign := outcome.UID != "" && outcome.Owner != r.name
+		foreign := outcome.UID != "" && outcome.Owner != r.owner()
 		switch {
 		case foreign || outcome.Item.Manifest.Directives.Ignore:
 		case r.inventory[subject.ID].Failed && outcome.Verdict != converge.Held:

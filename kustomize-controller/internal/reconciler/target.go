@@ -5,8 +5,10 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/delivery"
+	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/tracker"
 	"fairlead.dev/kustomize-controller/internal/claims"
 )
 
@@ -15,8 +17,18 @@ func (r *run) connect(ctx context.Context) (err error) {
 		return lifecycle.Retry(delivery.ReasonClusterUnavailable, err)
 	}
 	r.Mask.Include(r.target.Credentials)
-	r.identity, err = r.connector.Identify(ctx, r.target.Cluster)
+	r.identity, err = r.connector.IdentifyAsInstall(ctx, r.Watches, r.target.Cluster, r.process.Namespace)
 	return err
+}
+
+func (r *run) owner() tracker.Owner {
+	return tracker.Owner{NamespacedName: r.name, Install: r.identity.Install}
+}
+
+// relabel has to come before the inventory is used or stored.
+func (r *run) relabel(ctx context.Context) error {
+	relabeller := inventory.Relabeller{Target: r.target, Watches: r.Watches, Owner: r.owner(), FieldManager: core.KustomizeFieldManager}
+	return relabeller.Relabel(ctx, r.ks.Status.Inventory, nil)
 }
 
 func (r *run) place() claims.Place {

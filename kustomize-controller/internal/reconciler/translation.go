@@ -10,6 +10,7 @@ import (
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/tracker"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 
@@ -41,7 +42,7 @@ func (r *run) predecessor() *converge.Predecessor {
 	if r.ks.Annotations[flux.AdoptionAnnotation] != flux.AdoptionTrial {
 		return nil
 	}
-	return &converge.Predecessor{FieldManager: flux.KustomizeFieldManager, Labels: flux.KustomizeLabels.For(r.name)}
+	return &converge.Predecessor{FieldManager: flux.KustomizeFieldManager, Labels: flux.KustomizeLabels.For(tracker.Owner{NamespacedName: r.name})}
 }
 
 // addHeld keeps wait from passing while a child that would bring workloads has never been applied.
