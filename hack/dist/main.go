@@ -163,7 +163,7 @@ func commandFiles(opts options, p platform) (pack.Files, error) {
 		return nil, err
 	}
 	files := pack.Files{"fairlead": {Content: program, Executable: true}}
-	for _, name := range []string{"README.md", "CONTRIBUTING.md", "docs", "examples", "manifests"} {
+	for _, name := range []string{"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs", "examples", "manifests"} {
 		if err := files.Add(".", opts.source, name); err != nil {
 			return nil, err
 		}
