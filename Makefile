@@ -40,10 +40,10 @@ TEST_JOBS ?= $(shell n=$$(getconf _NPROCESSORS_ONLN); echo $$((n > 4 ? 4 : n)))
 
 FUZZ_TIME ?= 30s
 
-.PHONY: help build cli install dist version generate tidy verify vet lint test fuzz bench soak images e2e-build e2e demo down
+.PHONY: help build cli install dist version generate tidy verify vet lint test test-upgrade fuzz bench soak images e2e-build e2e demo down
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 
 demo: build ## Start a local sandbox, show Fairlead at work, and leave it running
 	@$(WITH_TOOLS) $(CLUSTER_TOOLS) git sops age-keygen -- go run ./hack/sandbox demo $(CONTROLLERS:%=bin/%)
@@ -69,6 +69,10 @@ test: ## Run the tests
 	@set -o pipefail; CGO_ENABLED=1 $(WITH_TOOLS) $(TEST_TOOLS) -- go test -count=1 -vet=off -race -v -run '^TestConcurrentBuilds' ./internal/kustomize \
 		| awk '{ print } /^--- PASS/ { ran = 1 } END { exit !ran }'
 
+test-upgrade: ## Upgrade from the last release, which is built from git's history
+	@$(WITH_TOOLS) $(CLUSTER_TOOLS) kustomize helm sops age-keygen git sshd ssh-keygen docker-registry rclone -- \
+		go test -count=1 -vet=off -tags upgrade -run '^TestUpgrade' ./hack/integration
+
 fuzz: ## Run each fuzz target for FUZZ_TIME; FUZZ=regexp picks some
 	@$(WITH_TOOLS) git -- hack/scripts/fuzz '$(FUZZ_TIME)' '$(FUZZ)'
 
@@ -83,7 +87,7 @@ verify: vet lint ## Run vet and lint
 vet: ## Check generated files and modules, and run go vet
 	$(WITH_TOOLS) controller-gen kustomize -- hack/scripts/generate --check
 	hack/scripts/tidy --check
-	for module in $(MODULES); do GOWORK=off go -C $$module vet -tags e2e ./... || exit; done
+	for module in $(MODULES); do GOWORK=off go -C $$module vet -tags e2e,upgrade ./... || exit; done
 
 lint: ## Run golangci-lint
 	$(WITH_TOOLS) golangci-lint -- golangci-lint run $(PACKAGES)

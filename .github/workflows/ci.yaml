@@ -18,13 +18,15 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [verify, test, demo, e2e]
+        target: [verify, test, test-upgrade, demo, e2e]
     env:
       CHROMIUM: google-chrome
     steps:
     - uses: actions/checkout@v6
       with:
         persist-credentials: false
+        # The upgrade test builds the last release from the history.
+        fetch-depth: 0
     - uses: actions/setup-go@v6
       with:
         go-version: '1.26'

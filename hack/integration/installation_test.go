@@ -30,6 +30,9 @@ const (
 // settings say what to install.
 type settings struct {
 	manifests string
+	// programs and tour stand in for today's controllers and for testdata/tour.
+	programs map[string]string
+	tour     string
 	// flags are added to those of the Deployment, by controller.
 	flags map[string][]string
 	// variables are added to every controller's environment.
@@ -50,30 +53,41 @@ type installation struct {
 // applied is the manifests that the server has.
 var applied string
 
-func install(t *testing.T, wanted settings) *installation {
-	t.Helper()
+func applyManifests(t *testing.T, wanted settings) {
 	if applied != wanted.manifests {
 		env.KubectlWithInput(t, run(t, ".", "kustomize", "build", wanted.manifests), "apply", "--server-side", "-f", "-")
 		env.Kubectl(t, "wait", "crds", "--all", "--for=condition=Established")
-		awaitRights(t, wanted.manifests)
+		awaitRights(t, wanted)
 		applied = wanted.manifests
 	}
+}
+
+func install(t *testing.T, wanted settings) *installation {
+	t.Helper()
+	if wanted.programs == nil {
+		wanted.programs = programs
+	}
+	applyManifests(t, wanted)
 	in := &installation{settings: wanted, processes: map[string]*testenv.Process{}, tokens: map[string]string{}, files: t.TempDir()}
 	logs, earlier := t.TempDir(), len(env.Requests(nil))
 	t.Cleanup(func() {
 		// A controller that is told to stop gives up its Lease, which takes a right too.
-		for name, process := range in.processes {
-			if err := process.Stop(); err != nil {
-				t.Errorf("stopping %s: %v", name, err)
-			}
-		}
+		in.stop(t)
 		wantNothingForbidden(t, env.Requests(nil)[earlier:])
 		removeOurObjects(t)
 	})
-	for name := range programs {
+	for name := range in.programs {
 		check(t, localcluster.RetryOnTakenPort(func() error { return in.start(t, name, logs) }))
 	}
 	return in
+}
+
+func (in *installation) stop(t *testing.T) {
+	for name, process := range in.processes {
+		if err := process.Stop(); err != nil {
+			t.Errorf("stopping %s: %v", name, err)
+		}
+	}
 }
 
 func (in *installation) start(t *testing.T, name, logs string) error {
@@ -87,7 +101,7 @@ func (in *installation) start(t *testing.T, name, logs string) error {
 	check(t, err)
 	in.tokens[name] = config.BearerToken
 	process, err := localcluster.StartController(t.Context(), localcluster.ControllerOptions{
-		Program: programs[name], Kubeconfig: kubeconfig, LogFile: filepath.Join(logs, name),
+		Program: in.programs[name], Kubeconfig: kubeconfig, LogFile: filepath.Join(logs, name),
 		Args: slices.Concat(pod.Containers[0].Args, in.flagsOutsideAPod(t, name, home), []string{"--log-level=debug"}, in.flags[name]),
 		Env:  append([]string{"HOME=" + home, "TMPDIR=" + home}, in.variables...),
 	})
@@ -114,13 +128,13 @@ func (in *installation) flagsOutsideAPod(t *testing.T, name, home string) []stri
 }
 
 // awaitRights waits for the authorizer, which learns of roles and bindings through a cache.
-func awaitRights(t *testing.T, manifests string) {
-	for name := range programs {
+func awaitRights(t *testing.T, wanted settings) {
+	for name := range wanted.programs {
 		env.AwaitAccess(t, system, name, authorizationv1.ResourceAttributes{Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Namespace: system}, true)
 		env.AwaitAccess(t, system, name, authorizationv1.ResourceAttributes{Verb: "create", Resource: "events"}, true)
 	}
 	for _, name := range []string{"kustomize-controller", "helm-controller"} {
-		env.AwaitAccess(t, system, name, authorizationv1.ResourceAttributes{Verb: "delete", Resource: "secrets"}, manifests == defaultInstall)
+		env.AwaitAccess(t, system, name, authorizationv1.ResourceAttributes{Verb: "delete", Resource: "secrets"}, wanted.manifests != lockedDown)
 	}
 }
 

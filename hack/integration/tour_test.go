@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -31,17 +32,18 @@ type tour struct {
 	TokenKubeconfig, KeyKubeconfig, Server string
 
 	t          *testing.T
+	folder     string
 	secrets    *planted
 	controller *installation
 }
 
 // prepareTour fills the repository, and declares nothing yet.
 func prepareTour(t *testing.T, wanted settings) *tour {
-	tr := &tour{t: t, Space: env.Space(t), secrets: newPlanted(), Server: env.Config.Host}
+	tr := &tour{t: t, Space: env.Space(t), secrets: newPlanted(), Server: env.Config.Host, folder: cmp.Or(wanted.tour, "testdata/tour")}
 	tr.Keys = makeKeys(t, tr.secrets)
 	tr.servers = startServers(t, tr.secrets, tr.Keys.SSHPublic)
 	tr.grantRights()
-	tr.commit("testdata/tour/repository")
+	tr.commit(tr.folder + "/repository")
 
 	roots := filepath.Join(t.TempDir(), "roots.pem")
 	check(t, os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: tr.Git.Certificate().Raw}), 0o600))
@@ -54,7 +56,7 @@ func prepareTour(t *testing.T, wanted settings) *tour {
 }
 
 func (tr *tour) grantRights() {
-	tr.apply("testdata/tour/accounts.yaml", tr)
+	tr.apply(tr.folder+"/accounts.yaml", tr)
 	env.AwaitAccess(tr.t, tr.Namespace, "default", authorizationv1.ResourceAttributes{Verb: "create", Resource: "secrets", Namespace: tr.Namespace}, true)
 	env.AwaitAccess(tr.t, tr.Namespace, "remote", authorizationv1.ResourceAttributes{Verb: "create", Resource: "secrets"}, true)
 
@@ -184,8 +186,8 @@ var gated = []string{"Kustomization/app", "HelmRelease/from-git"}
 
 // deploy declares everything and waits until it works. It returns the objects, as Kind/name.
 func (tr *tour) deploy() []string {
-	tr.apply("testdata/tour/secrets.yaml", tr)
-	refs := tr.apply("testdata/tour/objects.yaml", tr)
+	tr.apply(tr.folder+"/secrets.yaml", tr)
+	refs := tr.apply(tr.folder+"/objects.yaml", tr)
 	for _, ref := range gated {
 		tr.Annotate(ref, "fairlead.dev/approve", tr.awaitPlan(ref, ".password"))
 	}

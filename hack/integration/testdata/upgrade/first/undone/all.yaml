@@ -1,0 +1,15 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: undone}
+data: {value: good}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: undone}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: undone}}
+  template:
+    metadata: {labels: {app: undone}}
+    spec:
+      containers: [{name: server, image: server}]

@@ -1,0 +1,21 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: "{{ .Release.Name }}"}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: "{{ .Release.Name }}"}}
+  template:
+    metadata: {labels: {app: "{{ .Release.Name }}"}}
+    spec:
+      containers: [{name: server, image: "{{ .Values.image }}"}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: "{{ .Release.Name }}-hotfix"}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: "{{ .Release.Name }}-hotfix"}}
+  template:
+    metadata: {labels: {app: "{{ .Release.Name }}-hotfix"}}
+    spec:
+      containers: [{name: server, image: server}]
