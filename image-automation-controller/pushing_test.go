@@ -122,6 +122,34 @@ func TestThePushBranchKeepsPeoplesWorkAndStaysMergeable(t *testing.T) {
 	p.served("fsck", "--strict")
 }
 
+func TestWhatIsRevertedAfterASquashStaysReverted(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.commit(map[string]string{"app.yaml": "tag: 0.1.0 # @TAG@\n"})
+	p.push("1.0.0")
+	p.follow(anyVersion)
+	p.automate("push: {branch: updates}")
+	p.awaitFile("updates", "app.yaml", "tag: 1.0.0 # @TAG@\n")
+	p.commitOn("updates", map[string]string{"migration.sql": "alter"})
+	p.Annotate("ImageUpdateAutomation/web", "fairlead.dev/suspend", "a squash and a revert")
+	p.AwaitEvent("web", "Suspended")
+
+	// The squash lands on another change to the same file.
+	p.commit(map[string]string{"app.yaml": "replicas: 2\n\ntag: 1.0.0 # @TAG@\n", "migration.sql": "alter"})
+	check(t, p.git.Remove("migration.sql"))
+	p.run("commit", "--all", "--message", "Revert")
+	p.run("push", "origin", "HEAD:main")
+	p.commitOn("updates", map[string]string{"later.txt": "kept"})
+
+	p.push("1.1.0")
+	p.policy(picks("1.1.0"))
+	p.Annotate("ImageUpdateAutomation/web", "fairlead.dev/suspend", testenv.Removed)
+	p.awaitFile("updates", "app.yaml", "replicas: 2\n\ntag: 1.1.0 # @TAG@\n")
+	if got := p.served("diff", "--name-status", "main", "updates"); got != "M\tapp.yaml\nA\tlater.txt" {
+		t.Errorf("the branch changes:\n%s", got)
+	}
+}
+
 func output(t *testing.T, program string, args ...string) string {
 	t.Helper()
 	text, err := exec.Command(program, args...).Output()

@@ -58,7 +58,11 @@ func (c *Checkout) DraftOn(branch *Checkout, resolve Resolver) (*Draft, error) {
 	case bases[0].Hash == c.Commit:
 		return branch.Draft(), nil
 	}
-	if err := draft.merge(bases[0].TreeHash, branch.commit.TreeHash, resolve); err != nil {
+	base, err := draft.lastSquashed(bases[0], c.commit, branch.commit, resolve)
+	if err != nil {
+		return nil, err
+	}
+	if err := draft.merge(base.TreeHash, branch.commit.TreeHash, resolve); err != nil {
 		return nil, err
 	}
 	draft.parents, draft.merged = []plumbing.Hash{branch.Commit, c.Commit}, draft.tree
