@@ -65,6 +65,19 @@ func TestABuildCannotGrowWithoutBound(t *testing.T) {
 }
 
 // It changes a limit, so it cannot run in parallel.
+func TestADenseEncryptedFileDoesNotLeaveTheWorker(t *testing.T) {
+	setLimit(t, limits.DocumentValues, "100")
+	encrypted := repeated(200, "k#: v\n") + "sops:\n  mac: ENC[AES256_GCM,data:a,iv:a,tag:a,type:str]\n  version: 3.9.0\n"
+	source := files{"kustomization.yaml": "secretGenerator: [{name: a, files: [f]}]", "f": encrypted}
+	_, err := kustomize.Build(t.Context(), kustomize.Request{Tree: source.tree(), Decrypt: func(string, []byte) ([]byte, error) {
+		return nil, errors.New("it was handed over")
+	}})
+	if err == nil || !strings.Contains(err.Error(), "--max-document-values") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// It changes a limit, so it cannot run in parallel.
 func TestFilesThatAreNoManifestsTakeNoRoomInABuild(t *testing.T) {
 	setLimit(t, limits.BuildValues, "100")
 	source := files{"z.yaml": configMap}

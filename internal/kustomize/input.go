@@ -141,6 +141,10 @@ func (b *build) decrypt(in input, content []byte) ([]byte, error) {
 	if plain, known := b.plain[key]; known {
 		return plain, nil
 	}
+	// The caller parses the file to decrypt it, outside the worker's limit on memory.
+	if err := yamlfile.Check(content); err != nil {
+		return nil, yamlfile.Errorf(in.name, 0, "%w", err)
+	}
 	plain, err := b.source.ask(question{Kind: askDecryption, Name: in.name, Content: content})
 	if err != nil {
 		return nil, &yamlfile.Error{Path: in.name, Err: withoutPrefix{err, in.name + ": "}}

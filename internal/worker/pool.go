@@ -93,7 +93,10 @@ func (w *pool) giveBack(p *process) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p.busy, p.idleSince = false, time.Now()
-	if p.measure(); !p.finished || p.stopped != nil || p.memory > largestIdle {
+	if time.Since(p.measuredAt) >= checkInterval {
+		p.measure()
+	}
+	if !p.finished || p.stopped != nil || p.memory > largestIdle {
 		w.kill(p, errRetired)
 		return
 	}

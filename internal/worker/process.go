@@ -32,6 +32,7 @@ type process struct {
 	busy, priority bool
 	idleSince      time.Time
 	idleTimer      *time.Timer
+	measuredAt     time.Time
 	memory         int64
 	// processorTime is the worker's total, and startTime what that was when the job began.
 	processorTime, startTime time.Duration

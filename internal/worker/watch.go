@@ -38,7 +38,7 @@ func room() int64 {
 func (p *process) measure() {
 	// This fails only for a worker that has ended, which its job finds out by itself.
 	if memory, processorTime, err := usage(p.cmd.Process.Pid); err == nil {
-		p.memory, p.processorTime = memory, processorTime
+		p.memory, p.processorTime, p.measuredAt = memory, processorTime, time.Now()
 	}
 }
 

@@ -53,8 +53,8 @@ func act(what string, ask func(string) (string, error)) (string, error) {
 		}
 	case "allocate 4 GiB":
 		return strings.Repeat("x", 4<<30)[:1], nil
-	case "allocate 64 TiB":
-		return strings.Repeat("x", 64<<40)[:1], nil
+	case "allocate 200 TiB":
+		return strings.Repeat("x", 200<<40)[:1], nil
 	case "recurse":
 		return act(what, ask)
 	case "announce and spin":
@@ -147,7 +147,7 @@ func TestAJobAsksItsCaller(t *testing.T) {
 func TestARunawayIsRefused(t *testing.T) {
 	const memory = "it took more than 64Mi of memory (--max-build-memory)"
 	for what, want := range map[string]string{
-		"grow": memory, "allocate 4 GiB": memory, "allocate 64 TiB": memory, "recurse": memory,
+		"grow": memory, "allocate 4 GiB": memory, "allocate 200 TiB": memory, "recurse": memory,
 		"spin":      "it took more than 300ms of processor time (--max-build-time)",
 		"log.Fatal": "it crashed on this input, with exit status 1",
 		"exit":      "it crashed on this input, with exit status 0",
