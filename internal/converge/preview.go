@@ -13,6 +13,7 @@ import (
 	"fairlead.dev/internal/diff"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"
+	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/tracker"
 	"fairlead.dev/internal/watch"
 )
@@ -114,7 +115,7 @@ func (r *round) foresee(ctx context.Context, s *step, masking diff.Masking) (for
 		result.step.Action, after, refusal = r.foreseeChange(ctx, s, live)
 	}
 	if r.outage.Note(ctx, refusal); refusal != nil {
-		result.step.Problem = masking.Secrets.Text(refusal.Error())
+		result.step.Problem = redact.Logins(masking.Secrets.Text(refusal.Error()))
 	}
 	if after != nil {
 		result.step.Diff = masking.Fields(live, after)

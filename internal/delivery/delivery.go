@@ -80,7 +80,7 @@ func (r *Report) Note(reason, message string) { r.held = append(r.held, differen
 func (r *Report) HoldBack(reason, message string) {
 	r.held = slices.Insert(r.held, 0, difference{reason, message})
 	shown := apimeta.FindStatusCondition(r.obj.Lifecycle().Conditions, core.SyncedCondition)
-	if shown == nil || !strings.Contains(shown.Message, r.mask.Text(message)) {
+	if shown == nil || !strings.Contains(shown.Message, redact.Logins(r.mask.Text(message))) {
 		r.pass.Warn(reason, message)
 	}
 }
@@ -91,7 +91,9 @@ func (r *Report) Gate(proposal plan.Proposal) (proceed, justApproved bool) {
 	status := r.obj.Delivery()
 	wasApproved := status.Plan != nil && status.Plan.Approved
 	proposal.Reason = r.mask.Text(proposal.Reason)
-	if !plan.Gate(r.obj, proposal) {
+	proceed = plan.Gate(r.obj, proposal)
+	r.maskNewNames(status.Plan)
+	if !proceed {
 		r.HoldBack(r.PlanReason(), r.DescribePlan())
 		r.pass.WakeAt(proposal.Barrier.Recheck)
 		return false, false
@@ -101,6 +103,15 @@ func (r *Report) Gate(proposal plan.Proposal) (proceed, justApproved bool) {
 	}
 	r.pass.Event(ReasonApproved, "Carrying out plan "+status.Plan.ID)
 	return true, true
+}
+
+// maskNewNames leaves the names of existing objects, which the inventory has anyway, and which an approver has to know.
+func (r *Report) maskNewNames(waiting *core.Plan) {
+	for i := 0; waiting != nil && i < len(waiting.Objects); i++ {
+		if listed := &waiting.Objects[i]; listed.Action == core.PlanCreate {
+			listed.Namespace, listed.Name = r.mask.Text(listed.Namespace), r.mask.Text(listed.Name)
+		}
+	}
 }
 
 // PlanReason is the reason for conditions that the waiting plan explains.

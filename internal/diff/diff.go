@@ -90,11 +90,12 @@ func scalar(value any) string {
 }
 
 // mask hides both sides if either holds a secret: the other is most likely its predecessor.
+// With Blind, Secrets may be guessing about the old side, so that has no say.
 func (w *walker) mask(path, before, after string) core.FieldChange {
 	isData := w.isSecret && (strings.HasPrefix(path, "data") || strings.HasPrefix(path, "stringData"))
-	secret := isData || w.holdsSecret(before) || w.holdsSecret(after)
+	secret := isData || !w.Blind && w.holdsSecret(before) || w.holdsSecret(after)
 	show := func(value string, hidden bool) string {
-		switch {
+		switch value = redact.Logins(value); {
 		case value != "" && hidden:
 			return redact.Mask
 		case len(value) > longestValue:

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/redact"
 )
 
 // The API server refuses a longer condition message.
@@ -69,7 +70,7 @@ func setWhen(obj core.Object, present bool, conditionType, reason, message strin
 
 func setCondition(obj core.Object, conditionType string, status metav1.ConditionStatus, reason, message string, now time.Time) {
 	apimeta.SetStatusCondition(&obj.Lifecycle().Conditions, metav1.Condition{
-		Type: conditionType, Status: status, Reason: reason, Message: shorten(message, maxMessageBytes),
+		Type: conditionType, Status: status, Reason: reason, Message: shorten(redact.Logins(message), maxMessageBytes),
 		ObservedGeneration: obj.GetGeneration(), LastTransitionTime: metav1.NewTime(now),
 	})
 }

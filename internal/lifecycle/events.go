@@ -8,6 +8,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/redact"
 )
 
 const (
@@ -24,7 +25,7 @@ func (d *driver[T, S]) reportOutcome(pass *Pass[T, S], result Result, failure er
 		pass.entry.reportedFailure = standing
 		pass.Warn(reason, failure.Error())
 	case failure != nil:
-		d.logFor(pass.Object).V(1).Info("not ready", "cause", failure.Error())
+		d.logFor(pass.Object).V(1).Info("not ready", "cause", redact.Logins(failure.Error()))
 	case pass.entry.reportedFailure != "" && !result.Progressing && !result.Undecided:
 		pass.entry.reportedFailure = ""
 		pass.Event(recoveredReason, result.Message)
@@ -42,7 +43,7 @@ func standingFailure(obj core.Object) string {
 }
 
 func (d *driver[T, S]) emit(pass *Pass[T, S], eventType, reason, message string) {
-	message = shorten(pass.Mask.Text(message), maxEventBytes)
+	message = shorten(redact.Logins(pass.Mask.Text(message)), maxEventBytes)
 	log := d.logFor(pass.Object).WithValues("reason", reason)
 	annotations := core.EventAnnotations(pass.Object.GetAnnotations())
 	if pass.Revision != "" {
