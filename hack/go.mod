@@ -12,7 +12,7 @@ require (
 
 require (
 	github.com/cloudflare/circl v1.6.4 // indirect
-	github.com/google/pprof v0.0.0-20260402051712-545e8a4df936 // indirect
+	github.com/onsi/ginkgo/v2 v2.32.0 // indirect
 )
 
 require (

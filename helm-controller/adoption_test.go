@@ -54,3 +54,18 @@ func TestAReleaseWithAnotherSubchartIsUpgraded(t *testing.T) {
 	p.release("")
 	p.WantField("ConfigMap/sub", "data.version", "2.0.0")
 }
+
+func TestAReleaseWhoseSubchartHasOtherContentIsUpgraded(t *testing.T) {
+	sub := func(value string) files {
+		return files{
+			"chart/charts/sub/Chart.yaml":         "apiVersion: v2\nname: sub\nversion: 1.0.0\n",
+			"chart/charts/sub/templates/sub.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: sub}, data: {value: " + value + "}}",
+		}
+	}
+	p := parallelProject(t, app(sub("old")))
+	p.run("helm", "install", "app", "./chart")
+	p.commit(sub("new"))
+	p.AwaitField("GitRepository/repo", "status.artifact.revision", p.revision)
+	p.release("")
+	p.WantField("ConfigMap/sub", "data.value", "new")
+}

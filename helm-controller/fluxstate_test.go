@@ -60,7 +60,7 @@ func (p *project) releaseAsFlux(name, spec string) {
 	chart.Metadata.Version += "+0123456789ab"
 
 	identity, config := hr.WantedRelease(), action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
-	flags := &genericclioptions.ConfigFlags{KubeConfig: &adminKubeconfig, Namespace: &identity.TargetNamespace, CacheDir: new(p.t.TempDir())}
+	flags := &genericclioptions.ConfigFlags{KubeConfig: &p.kubeconfig, Namespace: &identity.TargetNamespace, CacheDir: new(p.t.TempDir())}
 	check(p.t, config.Init(flags, identity.StorageNamespace, "secret"))
 	edits := helmchart.NewPostRenderer(p.t.Context(), &hr.Spec)
 	if _, missing := config.Releases.Last(identity.ReleaseName); missing != nil {

@@ -35,6 +35,8 @@ type project struct {
 	// dir is the work tree, and the helm command's home.
 	dir      string
 	revision string
+	// kubeconfig leads to the cluster of Space.
+	kubeconfig string
 }
 
 // app is a chart with a ConfigMap and, as its values ask, a Deployment, a claim and more manifests.
@@ -81,7 +83,7 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 
 func newProject(t *testing.T, content files) *project {
 	t.Helper()
-	p := &project{Space: env.Space(t), t: t, dir: filepath.Join(t.TempDir(), "work")}
+	p := &project{Space: env.Space(t), t: t, dir: filepath.Join(t.TempDir(), "work"), kubeconfig: adminKubeconfig}
 	var err error
 	p.repo, err = gitserver.Create(filepath.Join(scratch, p.Namespace+".git"), p.dir)
 	check(t, err)
@@ -181,7 +183,7 @@ func (p *project) run(tool string, args ...string) string {
 	var stderr strings.Builder
 	cmd := exec.CommandContext(p.t.Context(), program, args...)
 	cmd.Dir, cmd.Stderr = p.dir, &stderr
-	cmd.Env = []string{"HOME=" + filepath.Dir(p.dir), "KUBECONFIG=" + adminKubeconfig, "HELM_NAMESPACE=" + p.Namespace}
+	cmd.Env = []string{"HOME=" + filepath.Dir(p.dir), "KUBECONFIG=" + p.kubeconfig, "HELM_NAMESPACE=" + p.Namespace}
 	output, err := cmd.Output()
 	if err != nil {
 		p.t.Fatalf("%s %s: %v\n%s", tool, args, err, &stderr)

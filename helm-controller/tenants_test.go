@@ -73,6 +73,25 @@ func TestAReleaseInAnotherCluster(t *testing.T) {
 		p.declare("heir", noWait+"releaseName: app\nkubeConfig: {secretRef: {name: remote}}")
 		p.await("heir", ready)
 	})
+	t.Run("a Flux in that cluster keeps its release", func(t *testing.T) {
+		p := newProject(t, app(nil))
+		p.addKubeconfig(remote)
+		remote.Kubectl(t, "create", "namespace", p.Namespace)
+		kubeconfig, err := remote.Kubeconfig("flux", "system:masters")
+		check(t, err)
+		there := &project{Space: remote.SpaceIn(t, p.Namespace), t: t, dir: p.dir, kubeconfig: kubeconfig}
+		there.releaseAsFlux("app", "")
+		there.declareForFlux("app", "spec: {}")
+		p.declare("app", "kubeConfig: {secretRef: {name: remote}}")
+		p.await("app", failing("OwnershipConflict", "Flux"))
+		there.Kubectl("patch", "helmreleases.helm.toolkit.fluxcd.io", "app", "--type=merge", `--patch={"spec":{"suspend":true}}`)
+		p.await("app", adopted)
+
+		there.Kubectl("patch", "helmreleases.helm.toolkit.fluxcd.io", "app", "--type=merge", `--patch={"spec":{"suspend":false}}`)
+		p.Delete("HelmRelease/app")
+		p.AwaitGone("HelmRelease/app")
+		there.Live("ConfigMap/config")
+	})
 	t.Run("an uninstall does not follow the spec to another cluster", func(t *testing.T) {
 		p := moveHomeFrom(t, remote)
 		p.Kubectl("patch", "configmap", "config", "--type=merge", "-p", `{"metadata":{"finalizers":["test.example/hold"]}}`)

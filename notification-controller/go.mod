@@ -8,7 +8,7 @@ require (
 	sigs.k8s.io/controller-runtime v0.25.3
 )
 
-require github.com/google/pprof v0.0.0-20260402051712-545e8a4df936 // indirect
+require github.com/onsi/ginkgo/v2 v2.32.0 // indirect
 
 require (
 	fairlead.dev/api v0.0.0

@@ -15,8 +15,8 @@ require (
 
 require (
 	github.com/go-git/go-git/v5 v5.19.4 // indirect
-	github.com/google/pprof v0.0.0-20260402051712-545e8a4df936 // indirect
 	github.com/hiddeco/sshsig v0.2.0 // indirect
+	github.com/onsi/ginkgo/v2 v2.32.0 // indirect
 )
 
 require (

@@ -23,7 +23,7 @@ func TestValuesAreDecodedOrRefusedByName(t *testing.T) {
 			{Content: []byte(packChart("app", "values.yaml", c.content))},
 			{Content: []byte(packChart("app", "prod-values.yaml", c.content)), ValuesFiles: []string{"prod-values.yaml"}},
 		} {
-			loaded, err := archive.Load(t.Context())
+			loaded, err := load(t, archive)
 			got := fmt.Sprint(err)
 			if err == nil {
 				got = fmt.Sprint(loaded.Values)
@@ -37,7 +37,7 @@ func TestValuesAreDecodedOrRefusedByName(t *testing.T) {
 
 func TestOtherFilesOfAChartStayByteForByte(t *testing.T) {
 	const binary = "\xff\xfe\x00\xd8\xe9"
-	loaded, err := Archive{Content: []byte(packChart("app", "files/values.yaml", binary))}.Load(t.Context())
+	loaded, err := load(t, Archive{Content: []byte(packChart("app", "files/values.yaml", binary))})
 	if err != nil || len(loaded.Files) != 1 || string(loaded.Files[0].Data) != binary {
 		t.Errorf("got %+v, %v", loaded, err)
 	}

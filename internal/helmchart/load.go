@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	sourcev1 "fairlead.dev/api/source/v1"
@@ -33,20 +32,23 @@ type Archive struct {
 	Decryptor *decrypt.Decryptor
 	// Secrets gains the values that are decrypted.
 	Secrets *redact.Set
+	// Derived, if set, learns the words of the files as they are published.
+	Derived *redact.Derived
 }
 
-// Load returns a chart of its own to each caller, since Helm edits charts.
-func (a Archive) Load(ctx context.Context) (*chart.Chart, error) {
-	if err := new(survey).check(bytes.NewReader(a.Content), 0); err != nil {
-		return nil, err
+// Open unpacks and decrypts the chart.
+func (a Archive) Open(ctx context.Context) (Source, error) {
+	scan := &survey{keepsText: a.Derived != nil}
+	if err := scan.check(bytes.NewReader(a.Content), 0); err != nil {
+		return Source{}, err
 	}
 	files, err := archive.LoadArchiveFiles(bytes.NewReader(a.Content))
 	if err != nil {
-		return nil, fmt.Errorf("the artifact is not a chart archive: %w", err)
+		return Source{}, fmt.Errorf("the artifact is not a chart archive: %w", err)
 	}
 	defaults, err := a.mergeValuesFiles(ctx, files)
 	if err != nil {
-		return nil, err
+		return Source{}, err
 	}
 	files = slices.DeleteFunc(files, func(file *archive.BufferedFile) bool {
 		return strings.HasPrefix(file.Name, sourcev1.EmbeddedValuesDir+"/") || file.Name == "values.yaml" && len(a.ValuesFiles) > 0
@@ -54,27 +56,27 @@ func (a Archive) Load(ctx context.Context) (*chart.Chart, error) {
 	for _, file := range files {
 		if chartValues.MatchString(file.Name) {
 			if file.Data, err = decodeValues(file.Data); err != nil {
-				return nil, fmt.Errorf("%s: %w", file.Name, err)
+				return Source{}, fmt.Errorf("%s: %w", file.Name, err)
 			}
 		}
 		// Other files reach the cluster only if a template asks for them as they are.
 		if path.Base(file.Name) == "values.yaml" || strings.Contains("/"+file.Name, "/templates/") {
 			if file.Data, err = a.plain(ctx, file.Name, file.Data); err != nil {
-				return nil, err
+				return Source{}, err
 			}
 		}
 	}
-	loaded, err := loader.LoadFiles(files)
-	if err != nil {
-		return nil, a.Secrets.Error(err)
+	// This comes last, since a secret value that is made of public words is masked only once it has been decrypted.
+	if a.Derived != nil {
+		a.Derived.AddPublic(scan.texts...)
 	}
-	if len(a.ValuesFiles) > 0 {
-		loaded.Values = defaults
-	}
-	return loaded, checkInstallable(loaded)
+	return Source{Files: files, Defaults: defaults}, nil
 }
 
 func (a Archive) mergeValuesFiles(ctx context.Context, files []*archive.BufferedFile) (map[string]any, error) {
+	if len(a.ValuesFiles) == 0 {
+		return nil, nil
+	}
 	byName := map[string][]byte{}
 	for _, file := range files {
 		byName[file.Name] = file.Data
@@ -148,17 +150,4 @@ func ParseValues(content []byte) (map[string]any, error) {
 		return nil, fmt.Errorf("%s: it is not valid YAML", line)
 	}
 	return nil, errors.New("it is not a YAML map")
-}
-
-// checkInstallable makes the checks that the helm command makes, and its library does not.
-func checkInstallable(loaded *chart.Chart) error {
-	if loaded.Metadata.Type == "library" {
-		return fmt.Errorf("%s is a library chart, which cannot be installed", loaded.Name())
-	}
-	for _, wanted := range loaded.Metadata.Dependencies {
-		if !slices.ContainsFunc(loaded.Dependencies(), func(present *chart.Chart) bool { return present.Name() == wanted.Name }) {
-			return fmt.Errorf("the dependency %s is named in Chart.yaml, but missing from the chart", wanted.Name)
-		}
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
@@ -25,6 +26,9 @@ func ApplyLimit() { archive.MaxDecompressedChartSize = limits.UnpackedChartBytes
 type survey struct {
 	// streamed includes the headers, and announced the holes of sparse files.
 	streamed, announced int64
+	// texts gets the name and the content of each file, if keepsText is set.
+	keepsText bool
+	texts     []string
 }
 
 // Write counts what has been unpacked.
@@ -76,10 +80,16 @@ func (s *survey) checkFile(name string, file io.Reader, depth int) error {
 		}
 		name = rest
 	}
-	switch name {
-	case "Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml":
-		content, _ := io.ReadAll(file)
-		return yamlfile.Check(content)
+	isParsed := slices.Contains([]string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml"}, name)
+	if !isParsed && !s.keepsText {
+		return nil
 	}
-	return nil
+	content, _ := io.ReadAll(file)
+	if s.keepsText {
+		s.texts = append(s.texts, name, string(content))
+	}
+	if !isParsed {
+		return nil
+	}
+	return yamlfile.Check(content)
 }

@@ -50,7 +50,7 @@ func TestAChartIsBoundedWithItsSubcharts(t *testing.T) {
 		{"Values can be too many.", packChart("app", "values.yaml", "a: ["+strings.Repeat("1,", 300_000)+"]"), "--max-document-values"},
 		{"Damage is reported by Helm.", "no archive", "not a chart archive"},
 	} {
-		if _, err := (Archive{Content: []byte(test.chart)}).Load(t.Context()); (err == nil) != (test.want == "") || !strings.Contains(fmt.Sprint(err), test.want) {
+		if _, err := load(t, Archive{Content: []byte(test.chart)}); (err == nil) != (test.want == "") || !strings.Contains(fmt.Sprint(err), test.want) {
 			t.Errorf("%s Got %v, want %q", test.reason, err, test.want)
 		}
 	}

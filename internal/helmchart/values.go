@@ -50,7 +50,7 @@ func MergeValues(sources []ValuesSource, inline []byte, secrets *redact.Set) (ma
 	merged = loader.MergeMaps(merged, values)
 
 	for _, source := range targeted {
-		text := string(source.Entries[source.key()])
+		text := string(source.Content())
 		var value any = text
 		if !source.Literal {
 			value = typed(text)
@@ -65,7 +65,9 @@ func MergeValues(sources []ValuesSource, inline []byte, secrets *redact.Set) (ma
 
 func (s ValuesSource) key() string { return cmp.Or(s.ValuesKey, "values.yaml") }
 
-// conceal passes over booleans and small numbers, which would blot out half of any message.
+// Content returns the entry that is referred to.
+func (s ValuesSource) Content() []byte { return s.Entries[s.key()] }
+
 func (s ValuesSource) conceal(value any, secrets *redact.Set) {
 	if s.Kind != "Secret" {
 		return
@@ -82,9 +84,9 @@ func (s ValuesSource) conceal(value any, secrets *redact.Set) {
 	case string:
 		secrets.Add(value)
 	case float64:
-		if text := strconv.FormatFloat(value, 'f', -1, 64); len(text) > 3 {
-			secrets.Add(text, fmt.Sprint(value))
-		}
+		secrets.Add(strconv.FormatFloat(value, 'f', -1, 64), fmt.Sprint(value))
+	case bool, int64:
+		secrets.Add(fmt.Sprint(value))
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
-	"k8s.io/client-go/rest"
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/helmchart"
@@ -21,25 +21,44 @@ import (
 type Comparison struct {
 	Stored *releasev1.Release
 	Spec   *helmv1.HelmReleaseSpec
-	// Chart is the wanted one, after Helm's ProcessDependencies.
-	Chart *chart.Chart
+	Chart  helmchart.Source `json:"-"`
 	// Vouched says that Stored is known to have been post-rendered as Spec asks.
 	Vouched bool
 
-	// Capabilities and Lookups serve templates.
+	// Capabilities and Lookup serve templates.
 	Capabilities *common.Capabilities
-	Lookups      *rest.Config
+	Lookup       Lookup `json:"-"`
 }
 
-// Equal reports whether the revision needs no upgrade. It compares charts and not
-// manifests where it can, because few charts render the same twice.
-func (c Comparison) Equal(ctx context.Context) bool {
-	if !c.sameChart() {
-		return false
+// Equal reports whether the revision needs no upgrade. It runs in a worker process.
+func (c Comparison) Equal(ctx context.Context) (bool, error) {
+	encoded, err := json.Marshal(c)
+	if err != nil {
+		return false, err
 	}
+	out, err := runInWorker(ctx, task{Chart: c.Chart, Comparison: encoded}, c.Lookup)
+	return out.Equal, err
+}
+
+// comparer is a Comparison inside the worker.
+type comparer struct {
+	Comparison
+	chart  *chart.Chart
+	lookup Lookup
+}
+
+// equal compares charts and not manifests where it can, because few charts render the same twice.
+func (c comparer) equal() (bool, error) {
+	// The stored chart has been through this step.
+	if err := chartutil.ProcessDependencies(c.chart, c.Stored.Config); err != nil || !c.sameChart() {
+		return false, err
+	}
+	ctx := context.Background()
 	// Flux post-renders every release, so its mark on a manifest leaves open what else was edited.
 	edited := helmchart.NewPostRenderer(ctx, c.Spec) != nil || FluxOrigin(c.Stored).Name != ""
-	return c.Vouched || !edited || c.RendersAlike(ctx)
+	// Helm stores no subcharts, so only their output can tell whether they are the same.
+	hasSubcharts := len(c.chart.Dependencies()) > 0 || strings.Contains(c.Stored.Manifest, "# Source: "+c.chart.Name()+"/charts/")
+	return !hasSubcharts && (c.Vouched || !edited) || c.rendersAlike(ctx), nil
 }
 
 // BareVersion leaves out the OCI digest or commit that Flux adds to a chart's version.
@@ -48,9 +67,8 @@ func BareVersion(c *chart.Chart) string {
 	return version
 }
 
-func (c Comparison) sameChart() bool {
-	a, b := c.Chart, c.Stored.Chart
-	// Helm stores no subcharts, so what Chart.yaml says of them has to do.
+func (c comparer) sameChart() bool {
+	a, b := c.chart, c.Stored.Chart
 	sameDependency := func(a, b *chart.Dependency) bool { return a.Name == b.Name && a.Version == b.Version }
 	return a.Name() == b.Name() && BareVersion(a) == BareVersion(b) && a.AppVersion() == b.AppVersion() &&
 		slices.EqualFunc(a.Metadata.Dependencies, b.Metadata.Dependencies, sameDependency) &&

@@ -16,7 +16,7 @@ import (
 
 // FluxOrigin names the HelmRelease of Flux's that made a revision, by the labels that it puts in the manifest. It is empty if none did.
 func FluxOrigin(revision *releasev1.Release) types.NamespacedName {
-	objects, _ := Decode(revision.Manifest)
+	objects, _ := decodeUpTo(revision.Manifest, 1)
 	if len(objects) == 0 {
 		return types.NamespacedName{}
 	}

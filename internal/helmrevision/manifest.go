@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"strings"
 
@@ -33,10 +34,13 @@ type Object struct {
 var sourceComment = regexp.MustCompile(`(?m)^# Source: (.+)$`)
 
 // Decode reads a stream of manifests. Its errors quote none of the text.
-func Decode(manifests string) ([]Object, error) {
+func Decode(manifests string) ([]Object, error) { return decodeUpTo(manifests, math.MaxInt) }
+
+// decodeUpTo stops once it has that many objects.
+func decodeUpTo(manifests string, enough int) ([]Object, error) {
 	var objects []Object
 	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(manifests)))
-	for document := 1; ; document++ {
+	for document := 1; len(objects) < enough; document++ {
 		text, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return objects, nil
@@ -64,6 +68,7 @@ func Decode(manifests string) ([]Object, error) {
 			objects = append(objects, Object{Unstructured: obj, Template: template})
 		}
 	}
+	return objects, nil
 }
 
 // Encode reverses Decode.

@@ -24,31 +24,33 @@ import (
 	"fairlead.dev/internal/kustomize"
 )
 
-// RendersAlike renders the chart twice, as a first install long ago and as an
+// rendersAlike renders the chart twice, as a first install long ago and as an
 // upgrade now, and compares the stored manifest wherever the two agree. That
 // leaves out what is random, or depends on the time, the revision or a lookup.
 // It is false if it cannot tell, which leads to an upgrade that reports the cause.
-func (c Comparison) RendersAlike(ctx context.Context) bool {
+func (c comparer) rendersAlike(ctx context.Context) bool {
 	// Every part of this date differs from today's.
 	longAgo := template.FuncMap{"now": func() time.Time { return time.Now().AddDate(-1, -2, -3).Add(-time.Hour - time.Minute - time.Second) }}
-	install, online := common.ReleaseOptions{Revision: 1, IsInstall: true}, engine.New(c.Lookups)
+	install, online := common.ReleaseOptions{Revision: 1, IsInstall: true}, engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": c.lookup}}
 	upgraded, upgradeErr := c.render(ctx, online, common.ReleaseOptions{Revision: c.Stored.Version + 1, IsUpgrade: true})
 	installed, installErr := c.render(ctx, engine.Engine{CustomTemplateFuncs: longAgo}, install)
 	// A chart may insist on finding what it looks up.
-	if online.CustomTemplateFuncs = longAgo; installErr != nil {
+	if maps.Copy(online.CustomTemplateFuncs, longAgo); installErr != nil {
 		installed, installErr = c.render(ctx, online, install)
 	}
 	stored, err := c.normalize(ctx, c.Stored.Manifest)
 	return errors.Join(installErr, upgradeErr, err) == nil && agrees(stored, installed, upgraded)
 }
 
-func (c Comparison) render(ctx context.Context, renderer engine.Engine, options common.ReleaseOptions) (map[string]any, error) {
+func (c comparer) render(ctx context.Context, renderer engine.Engine, options common.ReleaseOptions) (map[string]any, error) {
 	// Templates have seen the version with Flux's suffix.
-	alike := *c.Chart
-	alike.Metadata, alike.Values = new(*c.Chart.Metadata), c.Stored.Chart.Values
+	alike := *c.chart
+	alike.Metadata, alike.Values = new(*c.chart.Metadata), c.Stored.Chart.Values
 	alike.Metadata.Version = c.Stored.Chart.Metadata.Version
 	options.Name, options.Namespace = c.Stored.Name, c.Stored.Namespace
-	values, err := chartutil.ToRenderValuesWithSchemaValidation(&alike, c.Stored.Config, options, c.Capabilities, true)
+	capabilities := c.Capabilities.Copy()
+	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, APIVersions(c.Spec.Compatibility))
+	values, err := chartutil.ToRenderValuesWithSchemaValidation(&alike, c.Stored.Config, options, capabilities, true)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +82,7 @@ func (c Comparison) render(ctx context.Context, renderer engine.Engine, options 
 }
 
 // normalize returns objects by their names, without hooks and without what Flux does to every manifest.
-func (c Comparison) normalize(ctx context.Context, manifests string) (map[string]any, error) {
+func (c comparer) normalize(ctx context.Context, manifests string) (map[string]any, error) {
 	// kustomize, through which Flux passes it, reads some YAML otherwise than Kubernetes does.
 	if FluxOrigin(c.Stored).Name != "" {
 		if passed, err := kustomize.Patch(ctx, []byte(manifests), nil, nil); err == nil {

@@ -1,53 +1,39 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"slices"
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
-	kubefake "helm.sh/helm/v4/pkg/kube/fake"
-	"helm.sh/helm/v4/pkg/postrenderer"
+	"helm.sh/helm/v4/pkg/engine"
 	"helm.sh/helm/v4/pkg/release"
 	releasecommon "helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
-	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/helmchart"
 	"fairlead.dev/internal/helmrevision"
 )
 
-// helmJob renders a release. Helm gets a client that reaches no cluster and a storage in memory, so it cannot write.
+// helmJob is what it takes to render a release.
 type helmJob struct {
 	release *helmv1.HelmRelease
-	chart   *chart.Chart
+	chart   helmchart.Source
 	values  map[string]any
 
 	// The rest is unset without a cluster.
-	lookups      *lookups
+	lookup       helmrevision.Lookup
 	capabilities *common.Capabilities
 	// stored is the newest revision, if the next action would be an upgrade.
 	stored   *releasev1.Release
 	deployed bool
 }
-
-// lookups serves the lookup function of templates, which asks for nothing but the configuration.
-type lookups struct {
-	action.RESTClientGetter
-	config *rest.Config
-}
-
-func (l *lookups) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(l.config), nil }
 
 // observe tells job about the cluster and the stored release.
 func (b *builder) observe(ctx context.Context, a *app, job *helmJob) error {
@@ -64,8 +50,7 @@ func (b *builder) observe(ctx context.Context, a *app, job *helmJob) error {
 	if job.capabilities.APIVersions, err = action.GetVersionSet(target.Discovery); err != nil {
 		return err
 	}
-	job.capabilities.APIVersions = append(job.capabilities.APIVersions, helmrevision.APIVersions(job.release.Spec.Compatibility)...)
-	job.lookups = &lookups{config: target.Config}
+	job.lookup = engine.NewLookupFunction(target.Config)
 	if target.AccountIsGone(ctx) {
 		return nil
 	}
@@ -99,46 +84,19 @@ func (j *helmJob) takeNewest(revisions []release.Releaser) {
 		return
 	}
 	j.deployed = j.stored.Info.Status == releasecommon.StatusDeployed
-	// Helm would refuse to upgrade a pending release, which the controller waits for or unlocks.
-	j.stored.Info.Status = releasecommon.StatusDeployed
 }
 
-func (j *helmJob) render(ctx context.Context) (*releasev1.Release, error) {
-	spec, identity := &j.release.Spec, j.release.WantedRelease()
-	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
-	config.KubeClient, config.Releases = &kubefake.PrintingKubeClient{Out: io.Discard}, storage.Init(driver.NewMemory())
-	dryRun := action.DryRunClient
-	if j.lookups != nil {
-		dryRun, config.RESTClientGetter, config.Capabilities = action.DryRunServer, j.lookups, j.capabilities
+func (j *helmJob) request() helmrevision.Request {
+	identity := j.release.WantedRelease()
+	request := helmrevision.Request{
+		Chart: j.chart, Values: j.values, Spec: &j.release.Spec, Name: identity.ReleaseName, Namespace: identity.TargetNamespace,
+		Capabilities: j.capabilities, Lookup: j.lookup,
 	}
-	var edits postrenderer.PostRenderer
-	if renderer := helmchart.NewPostRenderer(ctx, spec); renderer != nil {
-		edits = renderer
+	if j.stored != nil {
+		request.Follows = j.stored.Version
 	}
-	strategy := cmp.Or(action.PostRenderStrategy(spec.PostRenderStrategy), action.PostRenderStrategyCombined)
-
-	var result release.Releaser
-	var err error
-	if j.stored == nil {
-		install := action.NewInstall(config)
-		install.ReleaseName, install.Namespace, install.DryRunStrategy = identity.ReleaseName, identity.TargetNamespace, dryRun
-		install.SkipCRDs, install.SkipSchemaValidation = true, spec.Install.DisableSchemaValidation
-		install.APIVersions = helmrevision.APIVersions(spec.Compatibility)
-		install.PostRenderer, install.PostRenderStrategy = edits, strategy
-		result, err = install.RunWithContext(ctx, j.chart, j.values)
-	} else if err = config.Releases.Create(j.stored); err == nil {
-		upgrade := action.NewUpgrade(config)
-		upgrade.Namespace, upgrade.DryRunStrategy, upgrade.SkipSchemaValidation = identity.TargetNamespace, dryRun, spec.Upgrade.DisableSchemaValidation
-		upgrade.ResetValues, upgrade.ReuseValues = !spec.Upgrade.PreserveValues, spec.Upgrade.PreserveValues
-		upgrade.PostRenderer, upgrade.PostRenderStrategy = edits, strategy
-		result, err = upgrade.RunWithContext(ctx, identity.ReleaseName, j.chart, j.values)
+	if j.release.Spec.Upgrade.PreserveValues {
+		request.Preserved = j.stored
 	}
-	if err != nil {
-		return nil, err
-	}
-	rendered, ok := result.(*releasev1.Release)
-	if !ok {
-		return nil, fmt.Errorf("unknown release format %T", result)
-	}
-	return rendered, nil
+	return request
 }

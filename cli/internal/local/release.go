@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"slices"
 
-	chart "helm.sh/helm/v4/pkg/chart/v2"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 
 	"fairlead.dev/api/core"
@@ -18,6 +16,7 @@ import (
 	"fairlead.dev/internal/helmchart"
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/redact"
 )
 
 func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object) error {
@@ -28,7 +27,12 @@ func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object)
 	spec := &hr.Spec
 	a.access = cluster.Access{Namespace: a.Namespace, ServiceAccountName: spec.ServiceAccountName, KubeConfig: spec.KubeConfig}
 	a.prunes, a.guarded = true, spec.PruneGuard != core.PruneGuardDisabled
-	a.usesSecrets = a.usesSecrets || rendersWithSecrets(spec) || rendersWithSecrets(&live.Spec)
+	a.usesSecrets = a.usesSecrets || helmrevision.HasSecretInputs(spec) || helmrevision.HasSecretInputs(&live.Spec)
+
+	if helmrevision.HasSecretInputs(spec) {
+		a.derived = &redact.Derived{}
+		a.secrets.Include(&a.derived.Values)
+	}
 
 	origin, err := b.chartOrigin(ctx, a, spec)
 	if err != nil {
@@ -38,7 +42,7 @@ func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object)
 	if job.chart, err = b.loadChart(ctx, a, spec, origin); err != nil {
 		return err
 	}
-	if job.values, err = b.values(ctx, a, spec); err != nil {
+	if job.values, err = b.values(ctx, a, &hr); err != nil {
 		return err
 	}
 	if b.comparing {
@@ -46,27 +50,30 @@ func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object)
 			return err
 		}
 	}
-	rendered, err := job.render(ctx)
+	request := job.request()
+	rendered, err := request.Render(ctx)
 	if err != nil {
+		if a.derived != nil {
+			helmrevision.TraceError(a.derived, err)
+		}
 		return err
 	}
-	crds := cmp.Or(spec.Install.CRDs, helmv1.CRDsCreate)
+	if a.derived != nil {
+		helmrevision.TraceRevision(a.derived, rendered.Release)
+	}
 	if job.stored == nil && spec.Install.CreateNamespace {
 		a.newNamespace = rendered.Namespace
-	} else if job.stored != nil {
-		crds = cmp.Or(spec.Upgrade.CRDs, helmv1.CRDsSkip)
 	}
 	if job.deployed && helmrevision.SameValues(rendered.Config, job.stored.Config) {
 		// If no upgrade is due, random values and the revision's number stay as they are.
 		if stays, err := b.keepsRevision(ctx, a, &job, &live, origin, rendered); err != nil || stays {
+			if a.derived != nil {
+				helmrevision.TraceRevision(a.derived, job.stored)
+			}
 			return cmp.Or(err, a.takeStored(job.stored, spec, recordOf(&live, job.stored) == nil))
 		}
 	}
-	return a.takeRelease(rendered, spec.Compatibility, crds)
-}
-
-func rendersWithSecrets(spec *helmv1.HelmReleaseSpec) bool {
-	return spec.Decryption != nil || slices.ContainsFunc(spec.ValuesFrom, func(ref helmv1.ValuesReference) bool { return ref.Kind == "Secret" })
+	return a.takeRelease(rendered, spec.Compatibility, request.CRDPolicy())
 }
 
 func repairsDrift(spec *helmv1.HelmReleaseSpec) bool {
@@ -76,26 +83,29 @@ func repairsDrift(spec *helmv1.HelmReleaseSpec) bool {
 	return spec.DriftDetection.Mode == helmv1.DriftDetectionEnabled
 }
 
-func (b *builder) loadChart(ctx context.Context, a *app, spec *helmv1.HelmReleaseSpec, origin chartOrigin) (*chart.Chart, error) {
+func (b *builder) loadChart(ctx context.Context, a *app, spec *helmv1.HelmReleaseSpec, origin chartOrigin) (source helmchart.Source, err error) {
 	packed, err := b.packChart(ctx, a, origin)
 	if err != nil {
-		return nil, err
+		return source, err
 	}
 	var keys decryptor
 	if spec.Decryption != nil {
 		if keys, err = b.inputs.decryptor(ctx, a, spec.Decryption); err != nil {
-			return nil, err
+			return source, err
 		}
 	}
-	packed.Decryptor, packed.Secrets = keys.Decryptor, a.secrets
-	loaded, err := packed.Load(ctx)
-	if err != nil && loaded != nil && loaded.Metadata.Type != "library" {
-		return nil, fmt.Errorf("%w; run helm dependency build and helm package, and pass --chart %s=PATH", err, a.Name)
+	packed.Decryptor, packed.Secrets, packed.Derived = keys.Decryptor, a.secrets, a.derived
+	if source, err = packed.Open(ctx); err != nil {
+		return source, keys.explain(err)
 	}
-	return loaded, keys.explain(err)
+	if _, err = source.Load(); errors.Is(err, helmchart.ErrMissingDependency) {
+		err = fmt.Errorf("%w; run helm dependency build and helm package, and pass --chart %s=PATH", err, a.Name)
+	}
+	return source, err
 }
 
-func (b *builder) values(ctx context.Context, a *app, spec *helmv1.HelmReleaseSpec) (map[string]any, error) {
+func (b *builder) values(ctx context.Context, a *app, hr *helmv1.HelmRelease) (map[string]any, error) {
+	spec := &hr.Spec
 	file, given := pathFor(b.options.values, a.ID)
 	standIn := helmchart.ValuesSource{ValuesReference: helmv1.ValuesReference{Kind: "file", Name: file}}
 	var from []helmchart.ValuesSource
@@ -134,6 +144,9 @@ func (b *builder) values(ctx context.Context, a *app, spec *helmv1.HelmReleaseSp
 	if spec.Values != nil {
 		inline = spec.Values.Raw
 	}
+	if a.derived != nil {
+		a.derived.AddPublic(helmrevision.PublicInputs(hr, from)...)
+	}
 	return helmchart.MergeValues(from, inline, a.secrets)
 }
 
@@ -162,22 +175,18 @@ func (a *app) takeStored(stored *releasev1.Release, spec *helmv1.HelmReleaseSpec
 	return nil
 }
 
-func (a *app) takeRelease(release *releasev1.Release, compatibility core.Compatibility, policy helmv1.CRDsPolicy) error {
+func (a *app) takeRelease(release *helmrevision.Rendered, compatibility core.Compatibility, policy helmv1.CRDsPolicy) error {
 	reader := helmrevision.Reader{Compatibility: compatibility, Namespace: release.Namespace}
 	objects, objectsErr := reader.Read(release.Manifest, "")
 	hooks, hooksErr := reader.Hooks(release.Hooks)
-	var crds []helmrevision.Object
-	var crdsErr error
-	if policy != helmv1.CRDsSkip {
-		reader.Namespace = ""
-		crds, crdsErr = reader.CRDs(release.Chart.CRDObjects())
-	}
+	reader.Namespace = ""
+	crds, crdsErr := reader.CRDs(release.CRDs)
 	if err := errors.Join(objectsErr, hooksErr, crdsErr); err != nil {
 		return fmt.Errorf("the chart's output: %w", err)
 	}
 	a.withheld, a.translation = reader.Withheld, reader.Notes
-	a.objects, objectsErr = freezeAsHelms(release, objects)
-	a.hooks, hooksErr = freezeAsHelms(release, hooks)
+	a.objects, objectsErr = freezeAsHelms(release.Release, objects)
+	a.hooks, hooksErr = freezeAsHelms(release.Release, hooks)
 	a.crds, crdsErr = freeze(crds)
 	for i, obj := range a.objects {
 		// Helm applies every object, and leaves the fields that were added by hand.

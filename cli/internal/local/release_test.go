@@ -75,3 +75,27 @@ func TestDiffForeseesAnAdoption(t *testing.T) {
 	w.replace("tenant.yaml", "team: a", "team: b")
 	wantAll(t, w.fairlead("diff", file), "team: b", "exit 1")
 }
+
+func TestBuildRefusesWhatTheControllerWould(t *testing.T) {
+	w := newWorkTree(t, offline)
+	file := w.writeFluxChart("")
+	w.write("open.json", "{}")
+	w.write("tenant/values.schema.json", `{"$ref": "file://`+w.path("open.json")+`"}`)
+	got := w.fairlead("build", file)
+	wantAll(t, got, "may refer only to http and https")
+	wantNone(t, got, "exit 0")
+
+	w.write("tenant/values.schema.json", "{}")
+	w.write("tenant/templates/loop.yaml", "{{ range until 900000000 }}{{ end }}")
+	wantAll(t, w.fairlead("build", file), "HelmRelease/NAMESPACE/tenant", "Helm was stopped", "(--max-build-")
+}
+
+func TestBuildMasksWhatATemplateMakesOfASecretValue(t *testing.T) {
+	w := newWorkTree(t, offline)
+	file := w.writeFluxChart("valuesFrom: [{kind: Secret, name: values}]")
+	w.write("secret.yaml", "password: planted")
+	w.write("tenant/templates/loud.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: loud}, data: {value: {{ upper .Values.password }}}}")
+	got := w.fairlead("build", file, "--values=tenant="+w.path("secret.yaml"))
+	wantAll(t, got, "name: loud", "size: small", "app.kubernetes.io/managed-by: Helm", "exit 0")
+	wantNone(t, got, "PLANTED")
+}

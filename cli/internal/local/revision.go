@@ -26,12 +26,14 @@ func recordOf(live *helmv1.HelmRelease, stored *releasev1.Release) *helmv1.Snaps
 }
 
 // keepsRevision reports whether the controller would make no new revision, given that the values are the stored ones.
-func (b *builder) keepsRevision(ctx context.Context, a *app, job *helmJob, live *helmv1.HelmRelease, origin chartOrigin, next *releasev1.Release) (_ bool, err error) {
+func (b *builder) keepsRevision(ctx context.Context, a *app, job *helmJob, live *helmv1.HelmRelease, origin chartOrigin, next *helmrevision.Rendered) (_ bool, err error) {
 	spec, record := &job.release.Spec, recordOf(live, job.stored)
-	comparison := helmrevision.Comparison{Stored: job.stored, Spec: spec, Chart: next.Chart, Capabilities: job.capabilities, Lookups: job.lookups.config}
+	comparison := helmrevision.Comparison{Stored: job.stored, Spec: spec, Chart: job.chart, Capabilities: job.capabilities, Lookup: job.lookup}
 	if record == nil {
-		comparison.Vouched, err = b.fluxVouches(ctx, job)
-		return err == nil && comparison.Equal(ctx), err
+		if comparison.Vouched, err = b.fluxVouches(ctx, job); err != nil {
+			return false, err
+		}
+		return comparison.Equal(ctx)
 	}
 	translated := job.stored.Labels[helmrevision.CompatibilityLabel] == string(core.CompatibilityFlux)
 	if record.BuildDigest == "" || translated != (spec.Compatibility == core.CompatibilityFlux) || !sameEdits(spec, &live.Spec) {
@@ -50,7 +52,10 @@ func (b *builder) keepsRevision(ctx context.Context, a *app, job *helmJob, live 
 		return true, nil
 	}
 	// Helm does not store subcharts, so only a published version or an equal manifest vouches for them.
-	return same && (len(wanted.Dependencies()) == 0 || !origin.inSource() || next.Manifest == job.stored.Manifest || adopted && comparison.RendersAlike(ctx)), nil
+	if vouched := !next.HasSubcharts || !origin.inSource() || next.Manifest == job.stored.Manifest; !same || vouched || !adopted {
+		return same && vouched, nil
+	}
+	return comparison.Equal(ctx)
 }
 
 // fluxVouches asks the HelmRelease of Flux's that made the stored revision, as the controller would.

@@ -49,6 +49,8 @@ type app struct {
 	lacking []string
 
 	secrets *redact.Set
+	// derived is set for a release with secret inputs, and secrets includes what it finds.
+	derived *redact.Derived
 	// usesSecrets says that its live objects may hold secret values that secrets lacks.
 	usesSecrets bool
 

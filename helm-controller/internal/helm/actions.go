@@ -2,17 +2,15 @@ package helm
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/kube"
-	"helm.sh/helm/v4/pkg/postrenderer"
 	"helm.sh/helm/v4/pkg/release"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage"
@@ -20,19 +18,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/helmchart"
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"
 )
-
-// Build is a chart and its values.
-type Build struct {
-	// Load returns a new copy each time.
-	Load   func(context.Context) (*chart.Chart, error)
-	Values map[string]any
-}
 
 // ChartRenamedError ends an upgrade, before it has changed anything, whose chart has another name than the release's.
 type ChartRenamedError struct{ From, To string }
@@ -55,11 +45,23 @@ func (a admitting) Create(key string, stored release.Releaser) error {
 	if !ok {
 		return fmt.Errorf("unknown release format %T", stored)
 	}
+	if s.rendering != nil {
+		if err := s.rendering.fill(revision); err != nil {
+			return err
+		}
+		revision.Labels = with(revision.Labels, map[string]string{helmrevision.SecretInputsLabel: strconv.FormatBool(s.secretInputs)})
+	} else if label := revision.Labels[helmrevision.SecretInputsLabel]; label == "true" || label == "" && helmrevision.HasSecretInputs(s.Spec) {
+		// A rollback has the labels of the revision that it goes back to.
+		helmrevision.TraceRevision(s.Derived, revision)
+	}
 	summary, err := summarize(s.ctx, s.Connection.Target, revision, s.compatibility)
 	if err != nil {
 		return err
 	}
 	summary.Conceal(s.Secrets)
+	if err := s.checkSecretNames(summary); err != nil {
+		return err
+	}
 	if err := s.Inventory.CheckRoom(summary.Inventory(), 0); err != nil {
 		return err
 	}
@@ -75,16 +77,17 @@ func (a admitting) Create(key string, stored release.Releaser) error {
 		s.outcome.Proposal = &Proposal{Release: summary, Dropped: dropped, Besides: s.besides}
 		return cmp.Or(err, ErrRefused)
 	}
-	if err := s.propose(&Proposal{Release: summary, Dropped: dropped}); err != nil {
-		return err
+	if s.doomed, err = s.ask(&Proposal{Release: summary, Dropped: dropped, Preliminary: s.rehearsal}); err != nil || s.rehearsal {
+		return cmp.Or(err, errRehearsed)
 	}
+	s.outcome.Admitted = true
 	revision.Labels = with(revision.Labels, s.revisionLabels())
 	return a.Driver.Create(key, revision)
 }
 
 // Update is how an install supersedes an uninstalled release, ahead of Create.
 func (a admitting) Update(key string, stored release.Releaser) error {
-	if a.session.trial {
+	if a.session.trial || a.session.rehearsal {
 		return nil
 	}
 	return a.Driver.Update(key, stored)
@@ -101,17 +104,13 @@ func (s *session) configure(clientSide bool) (*action.Configuration, *client, er
 	wrapped := &client{Interface: own, session: s, clientSide: clientSide, spared: map[manifest.ID]bool{}}
 	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
 	config.RESTClientGetter, config.KubeClient, config.Capabilities = served, wrapped, served.capabilities.Copy()
-	config.Capabilities.APIVersions = slices.Concat(served.capabilities.APIVersions, helmrevision.APIVersions(s.compatibility))
-	config.Releases = storage.Init(admitting{s.Connection.storage(s.Stored.Identity), s})
-	return config, wrapped, nil
-}
-
-func (s *session) postRenderer() (postrenderer.PostRenderer, action.PostRenderStrategy) {
-	strategy := cmp.Or(action.PostRenderStrategy(s.Spec.PostRenderStrategy), action.PostRenderStrategyCombined)
-	if renderer := helmchart.NewPostRenderer(s.ctx, s.Spec); renderer != nil {
-		return renderer, strategy
+	var revisions driver.Driver = s.Connection.storage(s.Stored.Identity)
+	// The trial of a successor may find its name still in use.
+	if s.leaving != nil && s.Stored.Newest == nil {
+		revisions = driver.NewMemory()
 	}
-	return nil, strategy
+	config.Releases = storage.Init(admitting{revisions, s})
+	return config, wrapped, nil
 }
 
 func waitStrategy(disableWait bool) kube.WaitStrategy {
@@ -130,69 +129,71 @@ func (s *session) serverSide(mode helmv1.ServerSideApplyMode, force bool) bool {
 // whose install hooks an upgrade would leave out.
 func Install(build Build) Work {
 	return func(s *session) error {
-		spec := s.Spec.Install
-		s.compatibility = CompatibilityOf(s.Spec)
-		loaded, err := build.Load(s.ctx)
-		if err == nil && spec.CreateNamespace && !s.trial {
-			err = s.createNamespace()
-		}
+		source, err := build.Open(s.ctx)
 		if err == nil {
-			err = s.applyCRDs(build, cmp.Or(spec.CRDs, helmv1.CRDsCreate), spec.Checks, loaded)
+			err = s.render(source, build.Values, 0)
 		}
 		if err != nil {
 			return err
 		}
-		serverSide := spec.ServerSideApply == nil || *spec.ServerSideApply
-		config, _, err := s.configure(!serverSide)
-		if err != nil {
-			return err
-		}
-		install := action.NewInstall(config)
-		install.ReleaseName, install.Namespace = s.Stored.Identity.ReleaseName, s.Stored.Identity.TargetNamespace
-		install.Replace = spec.Replace || len(s.Stored.Revisions) > 0 && s.Stored.Revisions[0].Owner == s.Owner
-		install.SkipCRDs, install.ServerSideApply, install.ForceConflicts = true, serverSide, serverSide
-		install.Timeout, install.DisableHooks = s.Spec.TimeoutOr(spec.Timeout), spec.DisableHooks
-		install.WaitStrategy, install.WaitForJobs = waitStrategy(spec.DisableWait), !spec.DisableWaitForJobs
-		install.DisableOpenAPIValidation, install.SkipSchemaValidation, install.TakeOwnership = spec.DisableOpenAPIValidation, spec.DisableSchemaValidation, !spec.DisableTakeOwnership
-		install.PostRenderer, install.PostRenderStrategy = s.postRenderer()
-		// With a context that ends, Helm would return while its goroutine goes on writing.
-		_, err = install.Run(loaded, build.Values)
+		return s.release(s.Spec.Install.CreateNamespace, s.install)
+	}
+}
+
+func (s *session) install() error {
+	spec := s.Spec.Install
+	serverSide := spec.ServerSideApply == nil || *spec.ServerSideApply
+	config, wrapped, err := s.configure(!serverSide)
+	if err != nil {
 		return err
 	}
+	wrapped.takesOwnership = !spec.DisableTakeOwnership
+	install := action.NewInstall(config)
+	install.ReleaseName, install.Namespace = s.Stored.Identity.ReleaseName, s.Stored.Identity.TargetNamespace
+	install.Replace = spec.Replace || len(s.Stored.Revisions) > 0 && s.Stored.Revisions[0].Owner == s.Owner
+	install.ServerSideApply, install.ForceConflicts = serverSide, serverSide
+	install.Timeout, install.DisableHooks = s.Spec.TimeoutOr(spec.Timeout), spec.DisableHooks
+	install.WaitStrategy, install.WaitForJobs = waitStrategy(spec.DisableWait), !spec.DisableWaitForJobs
+	install.DisableOpenAPIValidation, install.TakeOwnership = spec.DisableOpenAPIValidation, wrapped.takesOwnership
+	// With a context that ends, Helm would return while its goroutine goes on writing.
+	_, err = install.Run(s.rendering.placeholder(), nil)
+	return err
 }
 
 // Upgrade upgrades the release to build.
 func Upgrade(build Build) Work {
 	return func(s *session) error {
-		spec := s.Spec.Upgrade
-		s.compatibility = CompatibilityOf(s.Spec)
-		loaded, err := build.Load(s.ctx)
+		source, err := build.Open(s.ctx)
 		if err != nil {
 			return err
 		}
-		if old := s.Stored.Newest.Snapshot.ChartName; old != loaded.Name() && spec.ChartNameChangeStrategy != helmv1.ChartNameInPlaceUpdate {
-			return &ChartRenamedError{From: old, To: loaded.Name()}
+		old, name := s.Stored.Newest.Snapshot.ChartName, source.Name()
+		if name != "" && name != old && s.Spec.Upgrade.ChartNameChangeStrategy != helmv1.ChartNameInPlaceUpdate {
+			return &ChartRenamedError{From: old, To: name}
 		}
-		if err := s.applyCRDs(build, cmp.Or(spec.CRDs, helmv1.CRDsSkip), spec.Checks, loaded); err != nil {
+		if err := s.render(source, build.Values, s.Stored.Revisions[0].Version); err != nil {
 			return err
 		}
-		serverSide := s.serverSide(spec.ServerSideApply, spec.Force)
-		config, wrapped, err := s.configure(!serverSide)
-		if err != nil {
-			return err
-		}
-		wrapped.validatesNew = !spec.DisableOpenAPIValidation
-		upgrade := action.NewUpgrade(config)
-		upgrade.Namespace, upgrade.CleanupOnFail, upgrade.ForceReplace = s.Stored.Identity.TargetNamespace, spec.CleanupOnFail, spec.Force
-		upgrade.ResetValues, upgrade.ReuseValues = !spec.PreserveValues, spec.PreserveValues
-		upgrade.ServerSideApply, upgrade.ForceConflicts = fmt.Sprint(serverSide), serverSide
-		upgrade.Timeout, upgrade.DisableHooks = s.Spec.TimeoutOr(spec.Timeout), spec.DisableHooks
-		upgrade.WaitStrategy, upgrade.WaitForJobs = waitStrategy(spec.DisableWait), !spec.DisableWaitForJobs
-		upgrade.DisableOpenAPIValidation, upgrade.SkipSchemaValidation, upgrade.TakeOwnership = spec.DisableOpenAPIValidation, spec.DisableSchemaValidation, !spec.DisableTakeOwnership
-		upgrade.PostRenderer, upgrade.PostRenderStrategy = s.postRenderer()
-		_, err = upgrade.Run(s.Stored.Identity.ReleaseName, loaded, build.Values)
+		return s.release(false, s.upgrade)
+	}
+}
+
+func (s *session) upgrade() error {
+	spec := s.Spec.Upgrade
+	serverSide := s.serverSide(spec.ServerSideApply, spec.Force)
+	config, wrapped, err := s.configure(!serverSide)
+	if err != nil {
 		return err
 	}
+	wrapped.takesOwnership = !spec.DisableTakeOwnership
+	upgrade := action.NewUpgrade(config)
+	upgrade.Namespace, upgrade.CleanupOnFail, upgrade.ForceReplace = s.Stored.Identity.TargetNamespace, spec.CleanupOnFail, spec.Force
+	upgrade.ResetValues, upgrade.ServerSideApply, upgrade.ForceConflicts = true, fmt.Sprint(serverSide), serverSide
+	upgrade.Timeout, upgrade.DisableHooks = s.Spec.TimeoutOr(spec.Timeout), spec.DisableHooks
+	upgrade.WaitStrategy, upgrade.WaitForJobs = waitStrategy(spec.DisableWait), !spec.DisableWaitForJobs
+	upgrade.DisableOpenAPIValidation, upgrade.TakeOwnership = spec.DisableOpenAPIValidation, wrapped.takesOwnership
+	_, err = upgrade.Run(s.Stored.Identity.ReleaseName, s.rendering.placeholder(), nil)
+	return err
 }
 
 // Rollback makes a new revision that equals version.

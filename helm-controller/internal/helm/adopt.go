@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -51,7 +51,10 @@ func Adopt(build Build, vouched bool) Work {
 		if newest.Owner == s.Owner {
 			return nil
 		}
-		return s.labelRevision(ctx, newest, s.revisionLabels())
+		labels := s.revisionLabels()
+		// The helm command copies the label from the revision before.
+		labels[helmrevision.SecretInputsLabel] = strconv.FormatBool(helmrevision.HasSecretInputs(s.Spec) || newest.SecretInputs == "true")
+		return s.labelRevision(ctx, newest, labels)
 	}
 }
 
@@ -109,21 +112,17 @@ func (s *session) writeTranslated(ctx context.Context, item apply.Item) error {
 }
 
 func (s *session) equals(build Build, revision *releasev1.Release, vouched bool) (bool, error) {
-	loaded, err := build.Load(s.ctx)
+	source, err := build.Open(s.ctx)
 	if err != nil || !s.Stored.Newest.HasValues(build.Values, s.Spec.Upgrade.PreserveValues) {
 		return false, err
 	}
-	// The stored chart has been through this step.
-	if err := chartutil.ProcessDependencies(loaded, revision.Config); err != nil {
-		return false, err
-	}
-	config, _, err := s.configure(false)
+	served, err := s.Connection.discover(s.started)
 	if err != nil {
 		return false, err
 	}
 	return helmrevision.Comparison{
-		Stored: revision, Spec: s.Spec, Chart: loaded, Vouched: vouched, Capabilities: config.Capabilities, Lookups: s.Connection.config,
-	}.Equal(s.ctx), nil
+		Stored: revision, Spec: s.Spec, Chart: source, Vouched: vouched, Capabilities: served.capabilities, Lookup: s.lookup,
+	}.Equal(s.ctx)
 }
 
 // passedTests returns the tests that a revision has passed, or nil if none has

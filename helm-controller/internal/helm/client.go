@@ -2,6 +2,7 @@ package helm
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/cli-runtime/pkg/resource"
 
@@ -34,8 +36,8 @@ type client struct {
 	clientSide bool
 	// uninstalling says that objects of kinds which are no longer served count as gone.
 	uninstalling bool
-	// validatesNew says that a manifest which Helm does not ask to validate is an old one, for which the same goes.
-	validatesNew bool
+	// takesOwnership says that no existing object can stand in the way of a revision.
+	takesOwnership bool
 	// spared are left out of every write and wait.
 	spared map[manifest.ID]bool
 	// deleteErr is why the last Delete failed.
@@ -56,34 +58,47 @@ func (c *client) unspared(resources kube.ResourceList) kube.ResourceList {
 func (c *client) IsReachable() error { return nil }
 
 func (c *client) Build(reader io.Reader, validate bool) (kube.ResourceList, error) {
-	reader, err := c.translate(reader)
+	s := c.session
+	text, err := io.ReadAll(reader)
 	if err != nil {
 		return nil, err
 	}
-	resources, err := c.Interface.Build(reader, validate && c.clientSide)
-	// A trial has not written the chart's CRDs.
-	if c.uninstalling || c.validatesNew && !validate || c.session.trial && len(c.session.besides) > 0 {
-		err = utilerrors.FilterOut(err, func(err error) bool { return strings.Contains(err.Error(), "no matches for kind") })
+	manifests := string(text)
+	isNew := s.rendering != nil && strings.Contains(manifests, s.rendering.marker)
+	if isNew {
+		manifests = s.rendering.Manifest
 	}
-	return resources, err
+	// What an install or upgrade builds apart from its own manifest and hooks is the last revision.
+	isOld := s.rendering != nil && !isNew && !s.outcome.Admitted
+	if manifests, err = c.translate(manifests); err != nil {
+		return nil, err
+	}
+	resources, err := c.Interface.Build(strings.NewReader(manifests), validate && c.clientSide)
+	err = utilerrors.FilterOut(err, func(err error) bool {
+		const unserved = "no matches for kind"
+		return (c.uninstalling || isOld) && strings.Contains(err.Error(), unserved) ||
+			slices.ContainsFunc(s.unwritten, func(kind schema.GroupVersionKind) bool {
+				return strings.Contains(err.Error(), fmt.Sprintf("%s %q in version %q", unserved, kind.Kind, kind.GroupVersion()))
+			})
+	})
+	// Helm goes on to read each object, which a rehearsal needs only if one can be in the way.
+	if isNew && s.rehearsal && c.takesOwnership {
+		return nil, err
+	}
+	return resources.Filter(func(info *resource.Info) bool { return !s.leaving[locationOf(info).ID] }), err
 }
 
 // translate is done here and not by post-rendering, so that the stored manifest stays in Flux's
 // form. All that Helm writes, waits for or deletes comes this way, and withheld objects end here.
-func (c *client) translate(manifests io.Reader) (io.Reader, error) {
+func (c *client) translate(manifests string) (string, error) {
 	if c.session.compatibility != core.CompatibilityFlux {
 		return manifests, nil
 	}
-	text, err := io.ReadAll(manifests)
+	objects, err := c.session.reader().Read(manifests, "")
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	objects, err := c.session.reader().Read(string(text), "")
-	if err != nil {
-		return nil, err
-	}
-	translated, err := helmrevision.Encode(objects)
-	return strings.NewReader(translated), err
+	return helmrevision.Encode(objects)
 }
 
 func (s *session) reader() *helmrevision.Reader {

@@ -32,6 +32,8 @@ const requestTimeout = time.Minute
 // Connection is what all releases of one Target share.
 type Connection struct {
 	Target *cluster.Target
+	// Flux serves a remote cluster, which may run a Flux of its own.
+	Flux *FluxReleases
 
 	config    *rest.Config
 	core      corev1.CoreV1Interface
@@ -65,7 +67,7 @@ func connect(target *cluster.Target) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Connection{Target: target, config: rest.CopyConfig(config), metadata: clients.Metadata}
+	c := &Connection{Target: target, Flux: NewFluxReleases(clients), config: rest.CopyConfig(config), metadata: clients.Metadata}
 	c.config.Timeout = requestTimeout
 	c.revisions = watch.NewMetadataPool(clients, revisionOf, func(before, after Revision) (bool, time.Duration) { return before != after, 0 })
 	c.core, err = corev1.NewForConfig(c.config)

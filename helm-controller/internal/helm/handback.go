@@ -32,7 +32,7 @@ func HandBack(s *session) error {
 			return fmt.Errorf("handing back %s: %w", id, err)
 		}
 	}
-	noLabels[helmrevision.CompatibilityLabel] = nil
+	noLabels[helmrevision.CompatibilityLabel], noLabels[helmrevision.SecretInputsLabel] = nil, nil
 	// The newest is last, since its labels say that there is something left to do.
 	for _, revision := range slices.Backward(s.Stored.Revisions) {
 		if revision.Owner != s.Owner {

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/health"
@@ -43,6 +45,8 @@ type Setting struct {
 	Rules     health.Rules
 	// Secrets are masked in the job's messages.
 	Secrets *redact.Set
+	// Derived checks what is rendered from secret inputs. Secrets includes what it finds.
+	Derived *redact.Derived
 	// Wake is called when the job has a proposal, news or an outcome.
 	Wake func(after time.Duration)
 }
@@ -54,6 +58,8 @@ type Proposal struct {
 	Dropped []prune.Leftover
 	// Besides are the hooks and CRDs that would be written too. Only a Trial lists them.
 	Besides []plan.Step
+	// Preliminary asks only whether the job may go on, and puts nothing on record. Before an uninstall, the rest is empty.
+	Preliminary bool
 }
 
 // Outcome is how a job ended.
@@ -111,6 +117,15 @@ type session struct {
 	// trial keeps the job from writing, and besides collects what it would write apart from the manifest.
 	trial   bool
 	besides []plan.Step
+	// leaving is set in the trial of a successor, and has the objects that the uninstall will delete.
+	leaving map[manifest.ID]bool
+
+	// rendering is set for an install or upgrade, and secretInputs says that secret values went into it.
+	rendering    *rendering
+	secretInputs bool
+	// rehearsal ends Helm's action at a preliminary proposal. unwritten are the kinds whose CRDs wait for that.
+	rehearsal bool
+	unwritten []schema.GroupVersionKind
 }
 
 var errCancelled = errors.New("it was cut short by a newer change")
@@ -163,21 +178,21 @@ func (s *session) idle(wait func()) {
 	wait()
 }
 
-// propose blocks until the owner has admitted or refused a revision.
-func (s *session) propose(proposal *Proposal) (err error) {
+// ask blocks until the owner has admitted or refused a proposal, and returns what it was admitted with.
+func (s *session) ask(proposal *Proposal) (dropped []prune.Leftover, err error) {
 	s.job.update(func() { s.job.proposal = proposal })
 	s.Wake(0)
 	s.idle(func() {
 		select {
-		case s.doomed, s.outcome.Admitted = <-s.job.answer:
-			if !s.outcome.Admitted {
+		case answer, admitted := <-s.job.answer:
+			if dropped = answer; !admitted {
 				err = ErrRefused
 			}
 		case <-s.ctx.Done():
 			err = context.Cause(s.ctx)
 		}
 	})
-	return err
+	return dropped, err
 }
 
 func (s *session) pruner() prune.Pruner {

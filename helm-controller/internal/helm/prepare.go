@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	chartutil "helm.sh/helm/v4/pkg/chart/common/util"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
-	chartv2util "helm.sh/helm/v4/pkg/chart/v2/util"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,10 +14,8 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/helmrevision"
 )
 
 const (
@@ -29,108 +24,80 @@ const (
 	discoveryGap = 100 * time.Millisecond
 )
 
-// createNamespace makes a missing target namespace. It is no part of the release, and so is never deleted.
+// seesNamespace comes before createNamespace, since an account that may not create the namespace may still see it.
+func (s *session) seesNamespace() bool {
+	_, err := s.Connection.core.Namespaces().Get(s.ctx, s.Stored.Identity.TargetNamespace, metav1.GetOptions{})
+	return err == nil
+}
+
+// createNamespace makes the target namespace. It is no part of the release, and so is never deleted.
 func (s *session) createNamespace() error {
 	ctx, cancel := s.writes()
 	defer cancel()
-	namespaces, name := s.Connection.core.Namespaces(), s.Stored.Identity.TargetNamespace
-	// An account that may not create the namespace may still see it.
-	if _, err := namespaces.Get(ctx, name, metav1.GetOptions{}); err == nil {
-		return nil
-	}
-	_, err := namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{FieldManager: core.HelmFieldManager})
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Stored.Identity.TargetNamespace}}
+	_, err := s.Connection.core.Namespaces().Create(ctx, namespace, metav1.CreateOptions{FieldManager: core.HelmFieldManager})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("createNamespace: %w", err)
 	}
 	return nil
 }
 
-// applyCRDs writes the crds folders of the chart and its enabled subcharts, and waits until their kinds are served.
-func (s *session) applyCRDs(build Build, policy helmv1.CRDsPolicy, checks helmv1.Checks, loaded *chart.Chart) error {
-	if policy == helmv1.CRDsSkip || len(loaded.CRDObjects()) == 0 {
-		return nil
-	}
-	objects, err := s.enabledCRDs(build, checks)
+// pendingCRDs returns the objects of the crds folders that are to be written.
+func (s *session) pendingCRDs() (pending []*unstructured.Unstructured, _ error) {
+	objects, err := s.reader().CRDs(s.rendering.CRDs)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var kinds []schema.GroupKind
 	for _, obj := range objects {
-		written, err := s.writeCRD(obj.Unstructured, policy)
-		if err != nil {
-			return fmt.Errorf("the chart's CRD %s: %w", obj.GetName(), err)
+		item, err := locate(s.ctx, s.Connection.Target, obj.Unstructured)
+		if err == nil && item.Resource.Empty() {
+			err = fmt.Errorf("the cluster does not serve %s", obj.GroupVersionKind())
 		}
-		if written && obj.GroupVersionKind().GroupKind() == apply.CRDKind {
-			group, _, _ := unstructured.NestedString(obj.Object, "spec", "group")
-			kind, _, _ := unstructured.NestedString(obj.Object, "spec", "names", "kind")
-			kinds = append(kinds, schema.GroupKind{Group: group, Kind: kind})
-		}
-	}
-	if len(kinds) == 0 {
-		return nil
-	}
-	return s.await(crdTimeout, func(context.Context, bool) (health.Summary, time.Time, error) {
-		s.started = time.Now()
-		served, err := s.Connection.discover(s.started)
-		for i := 0; err == nil && i < len(kinds); i++ {
-			if _, missing := served.mapper.RESTMapping(kinds[i]); missing != nil {
-				return health.Summary{State: core.Progressing, Problems: []string{kinds[i].String() + ": its CRD is not served yet"}}, time.Now().Add(discoveryGap), nil
-			}
-		}
-		return health.Summary{State: core.Healthy}, time.Time{}, err
-	})
-}
-
-func (s *session) enabledCRDs(build Build, checks helmv1.Checks) ([]helmrevision.Object, error) {
-	// Dropping disabled subcharts edits the chart, and Helm will want to do that itself.
-	scratch, err := build.Load(s.ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := chartv2util.ProcessDependencies(scratch, build.Values); err != nil {
-		return nil, err
-	}
-	// Bad values must not get as far as changing a CRD.
-	if !checks.DisableSchemaValidation {
-		values, err := chartutil.CoalesceValues(scratch, build.Values)
-		if err == nil {
-			err = chartutil.ValidateAgainstSchema(scratch, values)
+		var live *unstructured.Unstructured
+		if err == nil && s.rendering.crdPolicy == helmv1.CRDsCreate {
+			live, err = s.Connection.Target.Read(s.ctx, item.Location)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the values do not meet the chart's schema: %w", err)
+			return nil, fmt.Errorf("the chart's CRD %s: %w", obj.GetName(), err)
+		}
+		if live == nil {
+			pending = append(pending, obj.Unstructured)
 		}
 	}
-	return s.reader().CRDs(scratch.CRDObjects())
+	return pending, nil
 }
 
-func (s *session) writeCRD(obj *unstructured.Unstructured, policy helmv1.CRDsPolicy) (bool, error) {
+func (s *session) writeCRD(obj *unstructured.Unstructured) error {
 	ctx, cancel := s.writes()
 	defer cancel()
 	target := s.Connection.Target
 	item, err := locate(ctx, target, obj)
+	if err == nil && s.rendering.crdPolicy == helmv1.CRDsCreateReplace {
+		err = retry.RetryOnConflict(retry.DefaultRetry, func() error { return s.claimFields(ctx, item.Location) })
+	}
 	if err != nil {
-		return false, err
-	}
-	if item.Resource.Empty() {
-		return false, fmt.Errorf("the cluster does not serve %s", obj.GroupVersionKind())
-	}
-	if policy == helmv1.CRDsCreate {
-		if live, err := target.Read(ctx, item.Location); live != nil || err != nil {
-			return false, err
-		}
-	}
-	if s.trial {
-		return false, s.foresee(map[helmv1.CRDsPolicy]core.PlanAction{helmv1.CRDsCreate: core.PlanCreate, helmv1.CRDsCreateReplace: core.PlanChange}[policy], obj)
-	}
-	if policy == helmv1.CRDsCreateReplace {
-		if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return s.claimFields(ctx, item.Location) }); err != nil {
-			return false, err
-		}
+		return err
 	}
 	obj.SetNamespace(item.Namespace)
 	unstructured.RemoveNestedField(obj.Object, "metadata", "creationTimestamp")
 	_, err = target.Endpoint(item.Location).Apply(ctx, item.Name, obj, metav1.ApplyOptions{FieldManager: core.HelmFieldManager, Force: true})
-	return err == nil, err
+	return err
+}
+
+// awaitKinds waits until discovery lists kinds. It asks again only while one is missing.
+func (s *session) awaitKinds(kinds []schema.GroupVersionKind) error {
+	pause := time.Duration(0)
+	return s.await(crdTimeout, func(context.Context, bool) (health.Summary, time.Time, error) {
+		served, err := s.Connection.discover(s.started)
+		for i := 0; err == nil && i < len(kinds); i++ {
+			if _, missing := served.mapper.RESTMapping(kinds[i].GroupKind(), kinds[i].Version); missing != nil {
+				wakeAt := time.Now().Add(pause)
+				s.started, pause = wakeAt, discoveryGap
+				return health.Summary{State: core.Progressing, Problems: []string{kinds[i].GroupKind().String() + ": its CRD is not served yet"}}, wakeAt, nil
+			}
+		}
+		return health.Summary{State: core.Healthy}, time.Time{}, err
+	})
 }
 
 // claimFields lets an apply remove what another Helm has written to a CRD. Adoption leaves those alone, as no part of a release.

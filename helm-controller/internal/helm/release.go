@@ -23,8 +23,6 @@ import (
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/render"
 )
 
 // What Helm adds to each object, and knows its own by.
@@ -53,6 +51,8 @@ type Release struct {
 	// asWritten holds the manifests of the items that translating has changed.
 	asWritten map[manifest.ID]*unstructured.Unstructured
 
+	// hooks are the manifests of the hooks.
+	hooks      []string
 	values     []byte
 	serverSide bool
 }
@@ -64,6 +64,9 @@ func summarize(ctx context.Context, target *cluster.Target, release *releasev1.R
 		FirstDeployed: metav1.NewTime(release.Info.FirstDeployed.Truncate(time.Second)),
 		LastDeployed:  metav1.NewTime(release.Info.LastDeployed.Truncate(time.Second)),
 	}, serverSide: release.ApplyMethod == string(releasev1.ApplyMethodServerSideApply), Compatibility: compatibility, FluxOrigin: helmrevision.FluxOrigin(release)}
+	for _, hook := range release.Hooks {
+		summary.hooks = append(summary.hooks, hook.Manifest)
+	}
 	var err error
 	if summary.values, err = canonicalJSON(release.Config); err != nil {
 		return nil, err
@@ -139,16 +142,6 @@ func (r *Release) Inventory() inventory.Set {
 		set[item.ID] = inventory.Entry{Version: item.Manifest.Version, Keep: item.Manifest.Directives.NoPrune}
 	}
 	return set
-}
-
-// Conceal adds the values of the revision's Secrets to secrets.
-func (r *Release) Conceal(secrets *redact.Set) {
-	for _, item := range r.Items {
-		// The server refuses a Secret that cannot be folded, and quotes none of it.
-		if folded, err := render.FoldStringData(item.Manifest); err == nil {
-			secrets.Add(folded.SecretValues()...)
-		}
-	}
 }
 
 // HasValues reports whether the revision was made with values. With preserve,

@@ -38,6 +38,8 @@ type Revision struct {
 	// Secret and UID identify the storage Secret.
 	Secret string
 	UID    types.UID
+	// SecretInputs is "true" or "false", or empty if the revision does not say whether secret values went into it.
+	SecretInputs string
 
 	compatibility   core.Compatibility
 	resourceVersion string
@@ -51,6 +53,7 @@ func revisionOf(secret metav1.Object) Revision {
 		Version: version, Status: common.Status(labels["status"]),
 		Owner:  tracker.HelmReleaseLabels.OwnerIn(labels),
 		Secret: secret.GetName(), UID: secret.GetUID(), resourceVersion: secret.GetResourceVersion(),
+		SecretInputs:  labels[helmrevision.SecretInputsLabel],
 		compatibility: cmp.Or(core.Compatibility(labels[helmrevision.CompatibilityLabel]), core.CompatibilityNone),
 	}
 }

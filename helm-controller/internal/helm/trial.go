@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"fairlead.dev/api/core"
+	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/plan"
 )
 
@@ -27,6 +28,19 @@ func (s *session) foresee(action core.PlanAction, obj *unstructured.Unstructured
 	item, err := locate(s.ctx, s.Connection.Target, obj)
 	s.besides = append(s.besides, plan.Step{ID: item.ID, Action: action})
 	return err
+}
+
+func (s *session) foreseeCRDs(crds []*unstructured.Unstructured) error {
+	action := core.PlanCreate
+	if s.rendering.crdPolicy == helmv1.CRDsCreateReplace {
+		action = core.PlanChange
+	}
+	for _, crd := range crds {
+		if err := s.foresee(action, crd); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // foreseeHooks notes the hooks that storing revision would go on to run.

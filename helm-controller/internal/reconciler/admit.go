@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -75,8 +74,7 @@ func (r *run) proposeChange(ctx context.Context, trial *helm.Proposal) plan.Prop
 	proposal.Content = fmt.Sprint(r.want.content, " ", trial.Release.Snapshot.Version)
 	proposal.Steps = append(proposal.Steps, trial.Besides...)
 	// The old values may be secrets that are no longer known.
-	usesSecrets := r.hr.Spec.Decryption != nil || slices.ContainsFunc(r.hr.Spec.ValuesFrom, func(ref helmv1.ValuesReference) bool { return ref.Kind == "Secret" })
-	masking := diff.Masking{Secrets: r.State.secrets, Blind: usesSecrets || r.stored.Exists() && r.stored.Revisions[0].UID != r.State.settled}
+	masking := diff.Masking{Secrets: r.State.secrets, Blind: r.mayHoldSecrets() || r.stored.Exists() && r.stored.Revisions[0].UID != r.State.settled}
 	released := map[manifest.ID]manifest.Object{}
 	if r.stored.Exists() && r.stored.Revisions[0].Status == common.StatusDeployed {
 		for _, item := range r.stored.Newest.Items {

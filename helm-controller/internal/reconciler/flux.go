@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +16,7 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/helmrevision"
@@ -34,19 +35,19 @@ type fluxClaim struct {
 }
 
 // fluxLookup finds a HelmRelease of Flux's in one API version. Its error may be watch.ErrNotServed.
-type fluxLookup func(context.Context, schema.GroupVersionResource, types.NamespacedName) (watch.View[helmrevision.FluxRelease], error)
+type fluxLookup func(context.Context, *helm.FluxReleases, watch.Scope, types.NamespacedName) (watch.View[helmrevision.FluxRelease], error)
 
-func newFluxPool(clients watch.Clients) *watch.Pool[helmrevision.FluxRelease] {
-	return watch.NewPool(clients, helmrevision.ReadFluxRelease, func(before, after helmrevision.FluxRelease) (bool, time.Duration) { return before != after, 0 })
-}
-
-func (r *run) watchFlux(ctx context.Context, resource schema.GroupVersionResource, name types.NamespacedName) (watch.View[helmrevision.FluxRelease], error) {
-	return r.fluxReleases.Feed(ctx, r.Watches, watch.Scope{Resource: resource}).Get(r.Watches, name)
+func (r *run) watchFlux(
+	ctx context.Context, in *helm.FluxReleases, scope watch.Scope, name types.NamespacedName,
+) (watch.View[helmrevision.FluxRelease], error) {
+	return in.Pool.Feed(ctx, r.Watches, scope).Get(r.Watches, name)
 }
 
 // askForFlux serves an uninstall, for which a watch that is a moment late will not do.
-func (r *run) askForFlux(ctx context.Context, resource schema.GroupVersionResource, name types.NamespacedName) (view watch.View[helmrevision.FluxRelease], err error) {
-	list, err := r.process.Clients.Dynamic.Resource(resource).Namespace(name.Namespace).List(ctx, metav1.ListOptions{
+func (r *run) askForFlux(
+	ctx context.Context, in *helm.FluxReleases, scope watch.Scope, name types.NamespacedName,
+) (view watch.View[helmrevision.FluxRelease], err error) {
+	list, err := in.Client.Resource(scope.Resource).Namespace(name.Namespace).List(ctx, metav1.ListOptions{
 		FieldSelector: fields.OneTermEqualSelector("metadata.name", name.Name).String(),
 	})
 	if apierrors.IsNotFound(err) {
@@ -82,7 +83,8 @@ func (r *run) findFluxClaims(ctx context.Context, lookup fluxLookup) ([]fluxClai
 	for _, name := range names {
 		view, err := watch.View[helmrevision.FluxRelease]{}, watch.ErrNotServed
 		for i := 0; i < len(versions) && errors.Is(err, watch.ErrNotServed); i++ {
-			view, err = lookup(ctx, schema.GroupVersionResource{Group: flux.HelmGroup, Version: versions[i], Resource: "helmreleases"}, name)
+			resource := schema.GroupVersionResource{Group: flux.HelmGroup, Version: versions[i], Resource: "helmreleases"}
+			view, err = lookup(ctx, r.fluxReleases, watch.Scope{Resource: resource}, name)
 		}
 		if err != nil && !errors.Is(err, watch.ErrNotServed) {
 			return nil, fmt.Errorf("finding out whether Flux reconciles release %s: %w", r.releaseName(), err)
@@ -94,7 +96,38 @@ func (r *run) findFluxClaims(ctx context.Context, lookup fluxLookup) ([]fluxClai
 			claims = append(claims, fluxClaim{view.Item, name})
 		}
 	}
-	return claims, nil
+	if kubeConfig == "" || origin.Name == "" || slices.ContainsFunc(claims, func(claim fluxClaim) bool { return claim.name == origin }) {
+		return claims, nil
+	}
+	remote, err := r.findRemoteFluxClaim(ctx, lookup, origin)
+	if err != nil {
+		return nil, fmt.Errorf("finding out whether a Flux in the remote cluster reconciles release %s: %w", r.releaseName(), err)
+	}
+	return append(claims, remote...), nil
+}
+
+// findRemoteFluxClaim looks in the cluster that the release is in. It asks for no more than the one object, since a kubeconfig may be confined.
+func (r *run) findRemoteFluxClaim(ctx context.Context, lookup fluxLookup, name types.NamespacedName) ([]fluxClaim, error) {
+	kind := schema.GroupVersionKind{Group: flux.HelmGroup, Version: "v2", Kind: helmv1.HelmReleaseKind}
+	// A miss is not cached, and would cost requests in each pass.
+	if r.State.withoutRemoteFlux == r.stored.Revisions[0].UID {
+		return nil, nil
+	}
+	mapping, err := r.connection.Target.Kinds.LookupAnyVersion(ctx, kind)
+	if errors.Is(err, cluster.ErrUnknownKind) {
+		r.State.withoutRemoteFlux = r.stored.Revisions[0].UID
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	view, err := lookup(ctx, r.connection.Flux, watch.Scope{Resource: mapping.Resource, Namespace: name.Namespace, Name: name.Name}, name)
+	if err != nil && !errors.Is(err, watch.ErrNotServed) {
+		return nil, err
+	}
+	if !view.Found || view.Item.Identity != r.stored.Identity || view.Item.KubeConfig != "" {
+		return nil, nil
+	}
+	return []fluxClaim{{view.Item, name}}, nil
 }
 
 // observeFlux returns the HelmRelease of Flux's that reconciles the release, if any.

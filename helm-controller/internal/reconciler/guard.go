@@ -9,7 +9,6 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/lifecycle"
@@ -75,8 +74,7 @@ func (r *run) reinstall(ctx context.Context, cause string) (lifecycle.Result, er
 	if err := r.Save(ctx); err != nil {
 		return r.NotSynced(err)
 	}
-	r.start(decide.Uninstall, helm.Uninstall)
-	return r.whileRunning(nil)
+	return r.makeWay(ctx)
 }
 
 // pruneLeftovers deletes what earlier revisions have left, and the newest one could not or might not delete.

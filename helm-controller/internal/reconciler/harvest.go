@@ -20,6 +20,7 @@ import (
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/plan"
+	"fairlead.dev/internal/worker"
 )
 
 // Reasons of this kind's own. A step's name with Succeeded or Failed is one too.
@@ -84,12 +85,19 @@ func (r *run) harvest(job *job, outcome *helm.Outcome) {
 // stumble notes an error that has left the release as it was. It uses up no retry.
 func (r *run) stumble(job *job, err error) {
 	o := &r.State.obstacle
-	reason := failed(job.step)
+	reason, cause := failed(job.step), fmt.Errorf("%s of release %s failed: %w", job.step, r.releaseName(), err)
+	if job.tentative {
+		reason, cause = failed(decide.Install), fmt.Errorf("release %s stays, because %w", r.releaseName(), err)
+	}
 	if errors.Is(err, helm.ErrOtherInstall) {
 		reason = delivery.ReasonOwnershipConflict
 	}
-	o.err = lifecycle.Retry(reason, fmt.Errorf("%s of release %s failed: %w", job.step, r.releaseName(), err))
+	o.err = lifecycle.Retry(reason, cause)
 	wait := min(pause(o.repeats), r.hr.Spec.Interval.Duration)
+	// It would only use up a worker again, unless a lookup has a different answer by then.
+	if errors.Is(err, worker.ErrRefused) {
+		wait = longestPause
+	}
 	if artifact.IsOutage(err) {
 		wait = min(wait, artifact.OutageRetry)
 	}

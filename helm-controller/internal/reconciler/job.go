@@ -33,6 +33,8 @@ type job struct {
 	target int
 	// remedy says that the job undoes a failure.
 	remedy bool
+	// tentative says that an uninstall has yet to find out whether the next release can be installed.
+	tentative bool
 	// admitted is the revision that the job is applying, once it is.
 	admitted *helmv1.Snapshot
 }
@@ -44,7 +46,7 @@ func (r *run) start(step decide.Step, work helm.Work) *job {
 	}
 	setting := helm.Setting{
 		Connection: r.connection, Owner: r.owner(), Spec: r.hr.Spec.DeepCopy(), Stored: r.stored, Inventory: inventory,
-		Rules: r.State.rules, Secrets: r.State.secrets, Wake: r.Watches.Wake,
+		Rules: r.State.rules, Secrets: r.State.secrets, Derived: &r.State.trace.Derived, Wake: r.Watches.Wake,
 	}
 	r.State.job = &job{
 		Job: r.runner.Start(setting, work), step: step, want: r.want, stored: r.stored, cluster: r.cluster,
@@ -64,12 +66,28 @@ func (r *run) tend(ctx context.Context) (bool, error) {
 		r.harvest(job, outcome)
 		return true, nil
 	// Nothing stuck may hold up the change that mends it. Half an uninstall helps nobody.
-	case job.step != decide.Uninstall && job.step != decide.HandBack && (r.hr.DeletionTimestamp != nil || r.want != nil && r.want.outcome != job.want.outcome):
+	case job.mayCancel() && (r.hr.DeletionTimestamp != nil || r.want != nil && r.want.outcome != job.want.outcome):
 		job.Cancel()
+	case proposal != nil && proposal.Preliminary:
+		r.answerPreliminary(job, proposal)
 	case proposal != nil:
 		return false, r.answer(ctx, job, proposal)
 	}
 	return false, nil
+}
+
+func (j *job) mayCancel() bool {
+	return j.tentative || j.step != decide.Uninstall && j.step != decide.HandBack
+}
+
+// answerPreliminary lets a job take the step that has to precede a revision: to write its CRDs, or to uninstall its predecessor.
+func (r *run) answerPreliminary(job *job, proposal *helm.Proposal) {
+	if job.tentative && r.want == nil || !job.tentative && !r.mayRelease(job, proposal) {
+		job.Refuse()
+		return
+	}
+	job.tentative = false
+	job.Admit(nil)
 }
 
 // answer admits a revision, once it is on record, or refuses one that has to wait.
@@ -108,18 +126,26 @@ func (r *run) acceptRollback(job *job, proposal *helm.Proposal, snapshot *helmv1
 	}
 }
 
-func (r *run) acceptRelease(job *job, proposal *helm.Proposal, snapshot *helmv1.Snapshot) bool {
-	status := &r.hr.Status
+// mayRelease reports whether release control and the prune guard let a revision pass.
+func (r *run) mayRelease(job *job, proposal *helm.Proposal) bool {
 	// A window may have closed, or Manual been set, since the job began.
-	if !r.barrier().Admits(status.Admitted, job.want.content) {
+	if !r.barrier().Admits(r.hr.Status.Admitted, job.want.content) {
 		return false
 	}
+	if deletions := r.propose(proposal.Dropped, len(proposal.Release.Items)); !r.gate(deletions) {
+		r.State.obstacle.held = &deletions
+		return false
+	}
+	return true
+}
+
+func (r *run) acceptRelease(job *job, proposal *helm.Proposal, snapshot *helmv1.Snapshot) bool {
+	status := &r.hr.Status
 	var approved string
 	if status.Admitted != nil {
 		approved = status.Admitted.Plan
 	}
-	if deletions := r.propose(proposal.Dropped, len(proposal.Release.Items)); !r.gate(deletions) {
-		r.State.obstacle.held = &deletions
+	if !r.mayRelease(job, proposal) {
 		return false
 	}
 	snapshot.Action, snapshot.BuildDigest = helmv1.ActionUpgrade, job.want.buildDigest
@@ -141,11 +167,11 @@ func (r *run) whileRunning(err error) (lifecycle.Result, error) {
 	switch {
 	case err != nil:
 		return r.NotSynced(err)
-	case job.remedy:
+	case job.remedy && !job.tentative:
 		return r.NotSynced(r.standingFailure())
 	case job.step == decide.Test:
 		return lifecycle.Result{Progressing: true, Message: "Running the tests of release " + r.releaseName()}, nil
-	case job.step == decide.Uninstall:
+	case job.step == decide.Uninstall && !job.tentative:
 		r.ObserveUnapplied(meta.ProgressingReason, "")
 		return lifecycle.Result{Progressing: true, Message: "Uninstalling release " + r.releaseName()}, nil
 	case job.admitted == nil:

@@ -34,10 +34,13 @@ func (r *run) observe(ctx context.Context) error {
 	return r.checkOwner(ctx)
 }
 
+func (r *run) observer() helm.Observer {
+	return helm.Observer{Owner: r.owner(), Compatibility: helm.CompatibilityOf(&r.hr.Spec)}
+}
+
 func (r *run) read(ctx context.Context, identity helmv1.ReleaseIdentity) error {
 	known := r.State.stored
-	observer := helm.Observer{Owner: r.owner(), Compatibility: helm.CompatibilityOf(&r.hr.Spec)}
-	stored, err := r.connection.Observe(ctx, r.Watches, observer, identity, known, r.hr.Spec.Interval.Duration)
+	stored, err := r.connection.Observe(ctx, r.Watches, r.observer(), identity, known, r.hr.Spec.Interval.Duration)
 	if err != nil {
 		return err
 	}
@@ -50,6 +53,7 @@ func (r *run) read(ctx context.Context, identity helmv1.ReleaseIdentity) error {
 		history[i].Status = stored.Find(history[i].Version).Status.String()
 	}
 	r.hr.Status.History = history
+	r.traceSecrets(ctx)
 	return nil
 }
 

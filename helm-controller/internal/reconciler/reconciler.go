@@ -23,7 +23,6 @@ import (
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/keyring"
 	"fairlead.dev/internal/lifecycle"
@@ -41,7 +40,7 @@ type reconciler struct {
 	connections  helm.Connections
 	runner       *helm.Runner
 	charts       *watch.Pool[*sourcev1.HelmChart]
-	fluxReleases *watch.Pool[helmrevision.FluxRelease]
+	fluxReleases *helm.FluxReleases
 	sources      *sources.Reader
 	artifacts    *artifact.Cache
 	keyring      keyring.Keyring
@@ -62,12 +61,15 @@ type state struct {
 	// chartWritten is the resourceVersion of our last write to the HelmChart.
 	chartWritten string
 	want         *want
-	// secrets holds every secret value that the release is known to contain.
+	// secrets holds every secret value that the release is known to contain, and all that trace suspects.
 	secrets *redact.Set
+	trace   *trace
 	// settled is the storage of the last revision that was found as wanted, so that secrets has all of its own.
 	settled types.UID
-	stored  *helm.Stored
-	job     *job
+	// withoutRemoteFlux is the storage of a revision of Flux's whose cluster does not serve Flux's HelmReleases.
+	withoutRemoteFlux types.UID
+	stored            *helm.Stored
+	job               *job
 	// obstacle is what the last job ran into with the present inputs.
 	obstacle obstacle
 
@@ -126,9 +128,11 @@ type run struct {
 
 func (r *reconciler) newRun(p *pass) *run {
 	if p.State.secrets == nil {
-		p.State.secrets, p.State.monitor = &redact.Set{}, &health.Monitor{}
+		p.State.secrets, p.State.trace, p.State.monitor = &redact.Set{}, &trace{}, &health.Monitor{}
+		p.State.secrets.Include(&p.State.trace.Values)
 	}
 	p.Mask = &redact.Set{}
+	p.Mask.Include(&p.State.trace.Names)
 	return &run{reconciler: r, pass: p, Report: delivery.NewReport(p), hr: p.Object, name: client.ObjectKeyFromObject(p.Object)}
 }
 

@@ -47,7 +47,7 @@ func Register(process *controller.Process, options Options) error {
 		options: options, process: process, connector: connector,
 		runner:       helm.NewRunner(process.Concurrent),
 		charts:       newChartPool(process.Clients),
-		fluxReleases: newFluxPool(process.Clients),
+		fluxReleases: helm.NewFluxReleases(process.Clients),
 		sources:      reader,
 		artifacts:    artifact.NewCache(artifact.CacheOptions{}),
 		keyring:      keyring.Keyring{Options: options.keys, Refs: process.Refs, Namespace: process.Namespace},

@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 
-	chart "helm.sh/helm/v4/pkg/chart/v2"
-	"k8s.io/apimachinery/pkg/runtime"
-
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/helmchart"
+	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/keyring"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/refs"
@@ -34,6 +32,8 @@ type want struct {
 	content string
 	values  map[string]any
 	keys    keyring.Keys
+	// publicInputs are the spec and the values that hold no secret.
+	publicInputs []string
 }
 
 // findWant costs no request and no chart load.
@@ -71,10 +71,11 @@ func (r *run) gather(ctx context.Context, source chartSource) (*want, error) {
 	found.buildDigest = digest(source.artifact.Digest, source.valuesFiles, spec.PostRenderers, spec.PostRenderStrategy, spec.CommonMetadata)
 	found.inputs = digest(found.buildDigest, spec, keys.Versions, versions)
 	if known := r.State.want; known != nil && known.inputs == found.inputs {
-		found.values, found.outcome = known.values, known.outcome
+		found.values, found.outcome, found.publicInputs = known.values, known.outcome, known.publicInputs
 		return found, nil
 	}
 
+	found.publicInputs = helmrevision.PublicInputs(r.hr, valuesFrom)
 	var inline []byte
 	if spec.Values != nil {
 		inline = spec.Values.Raw
@@ -108,18 +109,23 @@ func digest(parts ...any) string {
 
 // build downloads and opens the chart only when a job asks for it.
 func (r *run) build() helm.Build {
-	want, artifacts, archive := r.want, r.artifacts, helmchart.Archive{ValuesFiles: r.want.chart.valuesFiles, Secrets: r.State.secrets}
-	// Helm edits the values.
-	return helm.Build{Values: runtime.DeepCopyJSON(want.values), Load: func(ctx context.Context) (_ *chart.Chart, err error) {
-		if archive.Content == nil {
-			if archive.Decryptor, err = want.keys.Decryptor(); err != nil {
-				return nil, err
-			}
-			if archive.Content, err = artifacts.Download(ctx, want.chart.artifact); err != nil {
-				return nil, fmt.Errorf("downloading the chart: %w", err)
-			}
+	want, artifacts, trace := r.want, r.artifacts, r.State.trace
+	archive := helmchart.Archive{ValuesFiles: want.chart.valuesFiles, Secrets: r.State.secrets}
+	if r.isTracing() {
+		archive.Derived = &trace.Derived
+		trace.AddPublic(want.publicInputs...)
+	}
+	return helm.Build{Values: want.values, Open: func(ctx context.Context) (source helmchart.Source, err error) {
+		if archive.Decryptor, err = want.keys.Decryptor(); err != nil {
+			return source, err
 		}
-		return archive.Load(ctx)
+		if archive.Content, err = artifacts.Download(ctx, want.chart.artifact); err != nil {
+			return source, fmt.Errorf("downloading the chart: %w", err)
+		}
+		if source, err = archive.Open(ctx); err == nil && archive.Derived != nil {
+			trace.knowsChart.Store(true)
+		}
+		return source, err
 	}}
 }
 
