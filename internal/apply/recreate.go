@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,16 +16,23 @@ import (
 var ErrTerminating = errors.New("the old object is still terminating")
 
 var (
-	// The wordings of built-in validation, and the usual ones of CEL rules and webhooks.
+	// The wordings of built-in validation, and the usual ones of a CRD's CEL rules.
 	immutableWording = regexp.MustCompile(`(?i)\bimmutable\b|may not change|cannot change|` +
 		`(can ?not|can't|may not|must not) be (changed|modified|updated)|updates to .* (are|is) forbidden`)
 	quotedText = regexp.MustCompile(`"(\\.|[^"\\])*"`)
 )
 
-// saysImmutable passes over quoted text, which holds the user's names and values.
+// saysImmutable reports whether the kind's own validation calls a field immutable. A refusal by an admission
+// webhook or policy never counts, however it is worded: to delete the object would be a way around it.
 func saysImmutable(err error) bool {
-	refused := apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
-	return refused && immutableWording.MatchString(quotedText.ReplaceAllString(err.Error(), ""))
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || refusal.ErrStatus.Details == nil || strings.HasPrefix(refusal.ErrStatus.Message, "admission webhook ") {
+		return false
+	}
+	return slices.ContainsFunc(refusal.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
+		// A policy's cause has no type. Quoted text holds the user's names and values.
+		return cause.Type != "" && immutableWording.MatchString(quotedText.ReplaceAllString(cause.Message, ""))
+	})
 }
 
 // checkReplacement returns the error, if any, that creating item anew would meet.
