@@ -1,12 +1,7 @@
 package main
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -71,24 +66,13 @@ func (p *project) stallDeployments() (stalled *atomic.Bool, lift func()) {
 	stalled = &atomic.Bool{}
 	var consulted atomic.Bool
 	release := make(chan struct{})
-	webhook := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var review admissionv1.AdmissionReview
-		if json.NewDecoder(r.Body).Decode(&review) != nil {
-			return
-		}
-		if consulted.Store(true); review.Request.UserInfo.Username == controllerUser {
+	p.addWebhook("{apiGroups: [apps], apiVersions: [v1], operations: [CREATE], resources: [deployments]}", func(request *admissionv1.AdmissionRequest) *metav1.Status {
+		if consulted.Store(true); request.UserInfo.Username == controllerUser {
 			stalled.Store(true)
 			<-release
 		}
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
-		_ = json.NewEncoder(w).Encode(review)
-	}))
-	p.t.Cleanup(webhook.Close)
-	ca := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: webhook.Certificate().Raw}))
-	p.Apply(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: @NS@}, webhooks: [{
-  name: stall.test.test, admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 30, clientConfig: {url: %q, caBundle: %s},
-  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: @NS@}},
-  rules: [{apiGroups: [apps], apiVersions: [v1], operations: [CREATE], resources: [deployments]}]}]}`, webhook.URL, ca))
+		return nil
+	})
 	testenv.Eventually(p.t, func() error {
 		if err := p.TryApply(deployment("probe", "web"), client.DryRunAll); err != nil || !consulted.Load() {
 			return fmt.Errorf("the webhook is not in force yet (%w)", err)

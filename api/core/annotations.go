@@ -23,6 +23,15 @@ const RevisionAnnotation = Domain + "/revision"
 // Finalizer keeps an object until what it created has been dealt with.
 const Finalizer = Domain + "/finalizer"
 
+// The label, and its value, on the objects of an install of Fairlead.
+const (
+	PartOfLabel    = "app.kubernetes.io/part-of"
+	PartOfFairlead = "fairlead"
+)
+
+// RemovalRole names the ClusterRole and binding that a controller makes for its ServiceAccount, to outlast the manifests' own.
+func RemovalRole(account string) string { return "fairlead-" + account + "-removal" }
+
 // Field managers, one for each writer.
 const (
 	KustomizeFieldManager = "fairlead-kustomize"

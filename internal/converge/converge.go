@@ -71,7 +71,7 @@ type Request struct {
 	// MayAdopt says whether an object may be taken from another owner of the same install.
 	MayAdopt func(ctx context.Context, id manifest.ID, from types.NamespacedName) (bool, error)
 	// MayRecreate says whether a live object may be deleted to be created again.
-	MayRecreate func(id manifest.ID, uid types.UID) bool
+	MayRecreate func(ctx context.Context, id manifest.ID, uid types.UID) bool
 	// Saw is told of each object that was read or written; obj is nil if it is absent.
 	// Like the two above, it is called concurrently.
 	Saw func(id manifest.ID, obj *unstructured.Unstructured)

@@ -167,7 +167,7 @@ func (r *round) decide(ctx context.Context, s *step, live *unstructured.Unstruct
 	switch {
 	case s.repair && !r.SelfHeal:
 		r.settle(ctx, s, live, Drifted, r.describeDrift(change), never)
-	case change.Action == apply.Recreate && !r.MayRecreate(s.Item.ID, change.UID):
+	case change.Action == apply.Recreate && !r.MayRecreate(ctx, s.Item.ID, change.UID):
 		r.settle(ctx, s, live, NeedsRecreate, "an immutable field has changed", never)
 		// Leave to recreate it can come at any time.
 		s.record.verifiedAt = never

@@ -20,7 +20,7 @@ import (
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
+	"fairlead.dev/internal/prune"
 	"fairlead.dev/internal/tracker"
 	"fairlead.dev/internal/watch"
 )
@@ -244,6 +244,11 @@ func judge(hook Hook, live *unstructured.Unstructured) (kustomizev1.HookResult, 
 	return kustomizev1.HookRunning, ""
 }
 
+func (r Runner) losesData(ctx context.Context, hook Hook) bool {
+	item, err := r.locate(ctx, hook)
+	return err != nil || prune.Pruner{Target: r.Applier.Target, Watches: r.Watches}.LosesData(ctx, item.ID)
+}
+
 // cleanUp carries out the deletion policies and TTLs of a phase that is over.
 func (r Runner) cleanUp(ctx context.Context, phase Phase, hooks []Hook, succeeded bool) error {
 	for _, hook := range slices.Backward(hooks) {
@@ -253,7 +258,7 @@ func (r Runner) cleanUp(ctx context.Context, phase Phase, hooks []Hook, succeede
 		}
 		due := succeeded && slices.Contains(hook.policies, onSuccess) || status.Result == kustomizev1.HookFailed && slices.Contains(hook.policies, onFailure)
 		finish := r.delete
-		if !due || hook.Directives.NoPrune || plan.HoldsData(hook.GroupKind()) {
+		if !due || hook.Directives.NoPrune || r.losesData(ctx, hook) {
 			if finish = r.startTTL; hook.GroupKind() != health.JobKind || !health.HasTTL(hook.Content()) {
 				continue
 			}

@@ -14,13 +14,14 @@ import (
 // manyObjects is the most that go without approval when they are over half the inventory.
 const manyObjects = 10
 
-var preciousKinds = map[schema.GroupKind]bool{
+var dataKinds = map[schema.GroupKind]bool{
 	apply.NamespaceKind: true, apply.CRDKind: true,
 	{Kind: "PersistentVolume"}: true, {Kind: "PersistentVolumeClaim"}: true,
+	{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshot"}: true,
 }
 
-// HoldsData reports whether deleting an object of this kind can lose data.
-func HoldsData(kind schema.GroupKind) bool { return preciousKinds[kind] }
+// LosesData reports whether data could be lost with the step's own object. prune.Cascade finds the objects that go with it.
+func (s Step) LosesData() bool { return s.HoldsData || dataKinds[s.GroupKind()] }
 
 // Circumstances are what the guard knows of a change besides its steps.
 type Circumstances struct {
@@ -52,7 +53,7 @@ func Guard(steps []Step, change Circumstances) string {
 		if step.ID == change.Self {
 			return step.String() + " would delete itself"
 		}
-		if HoldsData(step.GroupKind()) {
+		if step.LosesData() {
 			precious = append(precious, step.String())
 		}
 		if step.Action == core.PlanDelete {

@@ -32,6 +32,8 @@ type Step struct {
 	UID    types.UID
 	// Via names the owner or container whose deletion takes this object along.
 	Via string
+	// HoldsData says that deleting the object could lose data, although its kind does not tell.
+	HoldsData bool
 	// Diff and Problem are for people, and no part of the plan's id.
 	Diff    []core.FieldChange
 	Problem string

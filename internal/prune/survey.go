@@ -49,7 +49,7 @@ func (f Fate) IsSettled() bool { return f == Gone || f == Terminating || f == Ke
 type Leftover struct {
 	cluster.Location
 	Fate Fate
-	// Note says why it is Held or Deferred, and Until when to look again, if no event will tell.
+	// Note says why it is Held, Deferred or Kept, and Until when to look again, if no event will tell.
 	Note  string
 	Until time.Time
 	UID   types.UID
@@ -59,9 +59,10 @@ type Leftover struct {
 	version  string
 	shared   bool
 	// adopted is true if it is Gone to another owner.
-	adopted   bool
-	unwatched bool
-	deletedAt time.Time
+	adopted        bool
+	unwatched      bool
+	partOfFairlead bool
+	deletedAt      time.Time
 }
 
 // Pruner prunes for one owner.
@@ -74,6 +75,8 @@ type Pruner struct {
 	// Self, may hold up the deletion of earlier stages. Zero is not at all.
 	Patience time.Duration
 	Self     manifest.ID
+	// InstallNamespace is where the controllers run, if that is in the Target's cluster.
+	InstallNamespace string
 }
 
 // Survey finds the fate of each entry. It changes nothing. Its error names the
@@ -94,6 +97,7 @@ func (p Pruner) Survey(ctx context.Context, entries inventory.Set) ([]Leftover, 
 		}
 		leftovers = append(leftovers, leftover)
 	}
+	p.spareInstall(leftovers)
 	return leftovers, errorOf(failures)
 }
 
@@ -144,6 +148,7 @@ func (p Pruner) survey(ctx context.Context, id manifest.ID, entry inventory.Entr
 func (p Pruner) judge(leftover *Leftover, stamp tracker.Stamp) {
 	leftover.UID, leftover.version, leftover.deletedAt = stamp.UID, stamp.Version, stamp.DeletedAt
 	leftover.adopted = stamp.Owner.Name != "" && stamp.Owner != p.Owner && !stamp.Terminating
+	leftover.partOfFairlead = stamp.PartOfFairlead && !core.IsFairleadGroup(leftover.Group)
 	hold := suspension.Read(stamp.Annotations, p.Now)
 	switch {
 	case stamp.Owner != p.Owner:

@@ -41,7 +41,7 @@ func (s *Space) check(err error) {
 }
 
 var apiVersions = map[string]string{
-	"Deployment": "apps/v1", "Job": "batch/v1",
+	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1",
 	"ClusterRole": "rbac.authorization.k8s.io/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
 	"Receiver": "notification.fairlead.dev/v1", "Provider": "notification.fairlead.dev/v1", "Alert": "notification.fairlead.dev/v1",
 	"Kustomization": "kustomize.fairlead.dev/v1", "HelmRelease": "helm.fairlead.dev/v1",
@@ -148,6 +148,14 @@ func (s *Space) Annotate(ref, key, value string) {
 		quoted = "null"
 	}
 	s.Patch(ref, "kubectl-annotate", fmt.Sprintf("metadata: {annotations: {%q: %s}}", key, quoted))
+}
+
+// SetOwner gives a live object an owner reference, as an operator would.
+func (s *Space) SetOwner(ref, owner string) {
+	s.t.Helper()
+	live := s.Live(owner)
+	s.Patch(ref, "operator", fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %q}]}",
+		live.GetAPIVersion(), live.GetKind(), live.GetName(), live.GetUID()))
 }
 
 // Delete deletes a live object.

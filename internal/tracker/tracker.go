@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/manifest"
@@ -35,6 +36,8 @@ type Stamp struct {
 	DeletedAt time.Time
 	// Shared says that an owner of another kind has taken the object over, or declares it too.
 	Shared bool
+	// PartOfFairlead says that the object belongs to an install of Fairlead.
+	PartOfFairlead bool
 	// Directives are read from the live labels and annotations.
 	Directives manifest.Directives
 	// Annotations holds only those that speak to Fairlead.
@@ -53,11 +56,14 @@ type Tracker struct {
 	labels OwnerLabels
 	seed   maphash.Seed
 	pool   *watch.Pool[Stamp]
+	// These two serve the prune guard, and run only while a deletion is judged.
+	lineages         *watch.Pool[Lineage]
+	deletionPolicies *watch.Pool[bool]
 }
 
 // New returns a Tracker. It starts a watch only when asked about an object.
 func New(clients watch.Clients, labels OwnerLabels) *Tracker {
-	t := &Tracker{labels: labels, seed: maphash.MakeSeed()}
+	t := &Tracker{labels: labels, seed: maphash.MakeSeed(), lineages: newLineagePool(clients), deletionPolicies: newDeletionPolicyPool(clients)}
 	t.pool = watch.NewMetadataPool(clients, t.Stamp, func(before, after Stamp) (bool, time.Duration) {
 		if !before.SameIntent(after) {
 			return true, 0
@@ -98,6 +104,7 @@ func (t *Tracker) Stamp(obj metav1.Object) Stamp {
 		stamp.DeletedAt = obj.GetDeletionTimestamp().Time
 	}
 	stamp.Shared = labels[kustomizev1.NameLabel] != "" && labels[helmv1.NameLabel] != ""
+	stamp.PartOfFairlead = labels[core.PartOfLabel] == core.PartOfFairlead
 	// A value that cannot be read already errs on the side of keeping the object.
 	stamp.Directives, _ = manifest.ReadDirectives(labels, annotations)
 	for key, value := range annotations {

@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -10,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"fairlead.dev/api/core"
-	kustomizev1 "fairlead.dev/api/kustomize/v1"
+	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/inventory"
@@ -22,9 +21,7 @@ import (
 // liveApp is what both kinds say of their objects in the cluster.
 type liveApp struct {
 	Spec struct {
-		Suspend        bool                       `json:"suspend"`
-		Prune          bool                       `json:"prune"`
-		DeletionPolicy kustomizev1.DeletionPolicy `json:"deletionPolicy"`
+		Suspend bool `json:"suspend"`
 	} `json:"spec"`
 	Status struct {
 		core.LifecycleStatus `json:",inline"`
@@ -89,7 +86,11 @@ func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*com
 			stale[id] = entry
 		}
 	}
-	leftovers, err := prune.Pruner{Target: one.target, Owner: one.owner, Watches: c.server.watches, Now: time.Now()}.Survey(ctx, stale)
+	pruner := prune.Pruner{Target: one.target, Owner: one.owner, Watches: c.server.watches, Now: time.Now()}
+	if identity == (core.ClusterIdentity{}) {
+		pruner.InstallNamespace = installation.Namespace
+	}
+	leftovers, err := pruner.Survey(ctx, stale)
 	if err != nil {
 		return err
 	}
@@ -104,7 +105,13 @@ func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*com
 			one.note("the deletion of %s waits: %s", leftover.ID, leftover.Note)
 		}
 	}
-	steps, err := c.withCasualties(ctx, one, prune.Steps(leftovers), residents, declared)
+	if prune.SparesInstall(leftovers) {
+		one.note(prune.InstallNote)
+	}
+	spare := func(_ context.Context, _ manifest.ID, objects []manifest.ID, _ []plan.Step) ([]manifest.ID, error) {
+		return slices.DeleteFunc(objects, func(id manifest.ID) bool { return declared[id] }), nil
+	}
+	steps, err := prune.Cascade{Pruner: pruner, Residents: residents, Spare: spare}.Expand(ctx, prune.Steps(leftovers))
 	for _, step := range steps {
 		found := change{Location: cluster.Location{ID: step.ID}, action: actionDelete}
 		if step.Via != "" {
@@ -116,33 +123,4 @@ func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*com
 		one.note("the deletions would wait for approval: %s", why)
 	}
 	return err
-}
-
-// withCasualties adds what a deleted Namespace, CRD, Kustomization or HelmRelease takes along.
-func (c *comparer) withCasualties(ctx context.Context, one *comparison, steps []plan.Step, residents []prune.Resident, declared map[manifest.ID]bool) ([]plan.Step, error) {
-	add := func(id, via manifest.ID) {
-		if !slices.ContainsFunc(steps, func(step plan.Step) bool { return step.ID == id }) {
-			steps = append(steps, plan.Step{ID: id, Action: core.PlanDelete, Via: via.String()})
-		}
-	}
-	for i := 0; i < len(steps); i++ {
-		owner := steps[i].ID
-		for _, resident := range prune.Inside(owner, residents) {
-			add(resident.ID, owner)
-		}
-		if !flux.IsApp(owner) || one.access.KubeConfig != nil {
-			continue
-		}
-		live, entries, err := c.readLive(ctx, owner)
-		if err != nil {
-			return steps, fmt.Errorf("finding what %s would delete: %w", owner, err)
-		}
-		policy := kustomizev1.KustomizationSpec{Prune: live.Spec.Prune || owner.GroupKind() == helmReleaseKind, DeletionPolicy: live.Spec.DeletionPolicy}
-		for _, id := range entries.IDs() {
-			if policy.DeletesObjects() && !live.suspended() && !entries[id].Keep && !declared[id] {
-				add(id, owner)
-			}
-		}
-	}
-	return steps, nil
 }

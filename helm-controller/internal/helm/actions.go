@@ -20,7 +20,6 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"
 )
 
@@ -72,12 +71,19 @@ func (a admitting) Create(key string, stored release.Releaser) error {
 	if err != nil {
 		return err
 	}
+	if s.keepsData {
+		s.pruner().HoldData(s.ctx, dropped)
+	}
+	deletions, err := Deletions(s.ctx, s.pruner(), dropped)
+	if err != nil {
+		return err
+	}
 	if s.trial {
 		err := s.foreseeHooks(revision)
-		s.outcome.Proposal = &Proposal{Release: summary, Dropped: dropped, Besides: s.besides}
+		s.outcome.Proposal = &Proposal{Release: summary, Dropped: dropped, Deletions: deletions, Besides: s.besides}
 		return cmp.Or(err, ErrRefused)
 	}
-	if s.doomed, err = s.ask(&Proposal{Release: summary, Dropped: dropped, Preliminary: s.rehearsal}); err != nil || s.rehearsal {
+	if s.doomed, err = s.ask(&Proposal{Release: summary, Dropped: dropped, Deletions: deletions, Preliminary: s.rehearsal}); err != nil || s.rehearsal {
 		return cmp.Or(err, errRehearsed)
 	}
 	s.outcome.Admitted = true
@@ -200,6 +206,7 @@ func (s *session) upgrade() error {
 func Rollback(version int) Work {
 	return func(s *session) error {
 		spec := s.Spec.Rollback
+		s.keepsData = isGuarded(s.Spec)
 		serverSide := s.serverSide(spec.ServerSideApply, spec.Force)
 		config, _, err := s.configure(!serverSide)
 		if err != nil {
@@ -227,11 +234,8 @@ func (s *session) uninstall(keepData bool) error {
 	if err != nil {
 		return err
 	}
-	for i, leftover := range all {
-		if keepData && leftover.Fate == prune.Doomed && plan.HoldsData(leftover.GroupKind()) {
-			all[i].Fate = prune.Held
-			s.outcome.Retained = append(s.outcome.Retained, leftover.Recorded)
-		}
+	if keepData {
+		s.outcome.Retained = s.pruner().HoldData(s.ctx, all)
 	}
 	if s.Stored.Exists() || s.Stored.Newest != nil && !spec.KeepHistory {
 		config, wrapped, err := s.configure(false)

@@ -21,7 +21,6 @@ import (
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"
 	"fairlead.dev/internal/suspension"
 )
@@ -178,7 +177,7 @@ func (c *client) Delete(resources kube.ResourceList, policy metav1.DeletionPropa
 // mayCleanUp reports whether cleanupOnFail may delete an object. One that it may not stays in the inventory.
 func (c *client) mayCleanUp(info *resource.Info) bool {
 	s := c.session
-	if isGuarded(s.Spec) && plan.HoldsData(locationOf(info).GroupKind()) {
+	if isGuarded(s.Spec) && s.pruner().LosesData(s.ctx, locationOf(info).ID) {
 		return false
 	}
 	// One that stands in for its twin may have taken over that one's workloads already.

@@ -38,6 +38,8 @@ type Setting struct {
 	Connection *Connection
 	Owner      tracker.Owner
 	Spec       *helmv1.HelmReleaseSpec
+	// InstallNamespace is where the controllers run, if that is in the release's cluster.
+	InstallNamespace string
 	// Stored is the release to act on.
 	Stored *Stored
 	// Inventory holds all that the owner may have applied.
@@ -56,6 +58,8 @@ type Proposal struct {
 	Release *Release
 	// Dropped are the objects of the inventory that it no longer has.
 	Dropped []prune.Leftover
+	// Deletions are those of them that would be deleted, and what goes with these.
+	Deletions []plan.Step
 	// Besides are the hooks and CRDs that would be written too. Only a Trial lists them.
 	Besides []plan.Step
 	// Preliminary asks only whether the job may go on, and puts nothing on record. Before an uninstall, the rest is empty.
@@ -112,6 +116,8 @@ type session struct {
 	outcome Outcome
 	// compatibility is the newest revision's, unless the job renders a new one.
 	compatibility core.Compatibility
+	// keepsData says that nobody is there to approve, so that what could hold data stays until someone is.
+	keepsData bool
 	// doomed are the dropped objects that the admitted revision may delete.
 	doomed []prune.Leftover
 	// trial keeps the job from writing, and besides collects what it would write apart from the manifest.
@@ -196,7 +202,7 @@ func (s *session) ask(proposal *Proposal) (dropped []prune.Leftover, err error) 
 }
 
 func (s *session) pruner() prune.Pruner {
-	return prune.Pruner{Target: s.Connection.Target, Owner: s.Owner, Watches: s.watches, Now: time.Now()}
+	return prune.Pruner{Target: s.Connection.Target, Owner: s.Owner, Watches: s.watches, Now: time.Now(), InstallNamespace: s.InstallNamespace}
 }
 
 // writes is the context for requests that must not be cut off.

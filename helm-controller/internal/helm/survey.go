@@ -7,6 +7,7 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"
 )
 
@@ -32,6 +33,11 @@ func SurveyAll(ctx context.Context, pruner prune.Pruner, entries inventory.Set, 
 	}
 	prune.SpareContainers(leftovers)
 	return leftovers, nil
+}
+
+// Deletions lists the Doomed leftovers, and what goes with them, for a plan.
+func Deletions(ctx context.Context, pruner prune.Pruner, leftovers []prune.Leftover) ([]plan.Step, error) {
+	return prune.Cascade{Pruner: pruner}.Expand(ctx, prune.Steps(leftovers))
 }
 
 // keepUntranslated keeps what a revision holds or skips, and what it has in the other tool's

@@ -70,7 +70,7 @@ func (r *run) spendApproval() {
 func (r *run) proposeChange(ctx context.Context, trial *helm.Proposal) plan.Proposal {
 	// Even an empty inventory names its cluster, so that an approval holds for no other.
 	r.saveInventory(r.inventory)
-	proposal := r.propose(trial.Dropped, len(trial.Release.Items))
+	proposal := r.propose(trial.Deletions, len(trial.Release.Items))
 	proposal.Content = fmt.Sprint(r.want.content, " ", trial.Release.Snapshot.Version)
 	proposal.Steps = append(proposal.Steps, trial.Besides...)
 	// The old values may be secrets that are no longer known.

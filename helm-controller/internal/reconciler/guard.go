@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"helm.sh/helm/v4/pkg/release/common"
@@ -20,12 +21,20 @@ import (
 func (r *run) isGuarded() bool { return r.hr.Spec.PruneGuard != core.PruneGuardDisabled }
 
 func (r *run) pruner() prune.Pruner {
-	return prune.Pruner{Target: r.connection.Target, Owner: r.owner(), Watches: r.Watches, Now: r.Now()}
+	return prune.Pruner{Target: r.connection.Target, Owner: r.owner(), Watches: r.Watches, Now: r.Now(), InstallNamespace: r.installNamespace()}
 }
 
-// propose makes a plan of the doomed leftovers. remaining is how many objects the release has without them.
-func (r *run) propose(leftovers []prune.Leftover, remaining int) plan.Proposal {
-	proposal := plan.Proposal{Revision: r.Revision, Steps: prune.Steps(leftovers)}
+// installNamespace is empty if the release is in another cluster than the controllers.
+func (r *run) installNamespace() string {
+	if r.cluster != (core.ClusterIdentity{}) {
+		return ""
+	}
+	return r.process.Namespace
+}
+
+// propose makes a plan of deletions. remaining is how many objects the release has without them.
+func (r *run) propose(deletions []plan.Step, remaining int) plan.Proposal {
+	proposal := plan.Proposal{Revision: r.Revision, Steps: slices.Clone(deletions)}
 	proposal.Reason = plan.Guard(proposal.Steps, plan.Circumstances{Before: len(r.inventory), After: remaining})
 	return proposal
 }
@@ -56,10 +65,14 @@ func (r *run) reinstall(ctx context.Context, cause string) (lifecycle.Result, er
 		return r.holdSteady(ctx, err)
 	}
 	leftovers, err := helm.SurveyAll(ctx, r.pruner(), r.inventory, r.stored.Newest)
+	var deletions []plan.Step
+	if err == nil {
+		deletions, err = helm.Deletions(ctx, r.pruner(), leftovers)
+	}
 	if err != nil {
 		return r.holdSteady(ctx, lifecycle.Retry(meta.PruneFailedReason, err))
 	}
-	proposal, record := r.propose(leftovers, 0), r.stored.Revisions[0]
+	proposal, record := r.propose(deletions, 0), r.stored.Revisions[0]
 	// Even a release without objects has hooks to run and a history to lose.
 	proposal.Steps = append(proposal.Steps, plan.Step{
 		ID: manifest.ID{Kind: "Secret", Namespace: r.stored.Identity.StorageNamespace, Name: record.Secret}, Action: core.PlanDelete, UID: record.UID,
@@ -84,7 +97,14 @@ func (r *run) pruneLeftovers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.gate(r.propose(leftovers, len(current))) {
+	deletions, err := helm.Deletions(ctx, r.pruner(), leftovers)
+	if err != nil {
+		return err
+	}
+	if prune.SparesInstall(leftovers) {
+		r.Warn(delivery.ReasonOrphaned, prune.InstallNote)
+	}
+	if r.gate(r.propose(deletions, len(current))) {
 		if err = r.State.secrets.Error(r.pruner().Delete(ctx, leftovers)); err == nil {
 			plan.End(&r.hr.Status.DeliveryStatus)
 		}

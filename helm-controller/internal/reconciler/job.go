@@ -16,8 +16,6 @@ import (
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/phrase"
-	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/prune"
 )
 
 // job is a running action and what it was started for.
@@ -46,7 +44,7 @@ func (r *run) start(step decide.Step, work helm.Work) *job {
 	}
 	setting := helm.Setting{
 		Connection: r.connection, Owner: r.owner(), Spec: r.hr.Spec.DeepCopy(), Stored: r.stored, Inventory: inventory,
-		Rules: r.State.rules, Secrets: r.State.secrets, Derived: &r.State.trace.Derived, Wake: r.Watches.Wake,
+		Rules: r.State.rules, Secrets: r.State.secrets, Derived: &r.State.trace.Derived, Wake: r.Watches.Wake, InstallNamespace: r.installNamespace(),
 	}
 	r.State.job = &job{
 		Job: r.runner.Start(setting, work), step: step, want: r.want, stored: r.stored, cluster: r.cluster,
@@ -94,7 +92,7 @@ func (r *run) answerPreliminary(job *job, proposal *helm.Proposal) {
 func (r *run) answer(ctx context.Context, job *job, proposal *helm.Proposal) error {
 	snapshot := proposal.Release.Snapshot
 	if job.step == decide.Rollback {
-		r.acceptRollback(job, proposal, &snapshot)
+		r.acceptRollback(job, &snapshot)
 	} else if !r.acceptRelease(job, proposal, &snapshot) {
 		job.Refuse()
 		return nil
@@ -113,13 +111,7 @@ func (r *run) answer(ctx context.Context, job *job, proposal *helm.Proposal) err
 	return nil
 }
 
-func (r *run) acceptRollback(job *job, proposal *helm.Proposal, snapshot *helmv1.Snapshot) {
-	// Nobody is there to approve, so what could hold data stays until someone is.
-	for i, dropped := range proposal.Dropped {
-		if dropped.Fate == prune.Doomed && r.isGuarded() && plan.HoldsData(dropped.GroupKind()) {
-			proposal.Dropped[i].Fate = prune.Held
-		}
-	}
+func (r *run) acceptRollback(job *job, snapshot *helmv1.Snapshot) {
 	snapshot.Action = helmv1.ActionRollback
 	if target := r.snapshotOf(job.target); target != nil {
 		snapshot.BuildDigest, snapshot.TestHooks = target.BuildDigest, target.TestHooks
@@ -132,7 +124,7 @@ func (r *run) mayRelease(job *job, proposal *helm.Proposal) bool {
 	if !r.barrier().Admits(r.hr.Status.Admitted, job.want.content) {
 		return false
 	}
-	if deletions := r.propose(proposal.Dropped, len(proposal.Release.Items)); !r.gate(deletions) {
+	if deletions := r.propose(proposal.Deletions, len(proposal.Release.Items)); !r.gate(deletions) {
 		r.State.obstacle.held = &deletions
 		return false
 	}

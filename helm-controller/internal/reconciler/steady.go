@@ -133,7 +133,7 @@ func (r *run) checkDrift(ctx context.Context) {
 
 		BeforeWrite: func(context.Context, []apply.Item) error { return nil },
 		MayAdopt:    func(context.Context, manifest.ID, types.NamespacedName) (bool, error) { return false, nil },
-		MayRecreate: func(manifest.ID, types.UID) bool { return false },
+		MayRecreate: func(context.Context, manifest.ID, types.UID) bool { return false },
 		Saw:         func(id manifest.ID, obj *unstructured.Unstructured) { r.State.monitor.Note(id, obj, now) },
 	})
 	r.NoteDrift(round)

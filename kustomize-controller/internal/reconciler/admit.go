@@ -3,6 +3,7 @@ package reconciler
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -140,10 +141,14 @@ func (r *run) seekApproval(ctx context.Context, content string) (bool, error) {
 		return false, lifecycle.Retry(meta.PruneFailedReason, err)
 	}
 	proposal := plan.Proposal{Revision: r.Revision, Barrier: r.barrier, Content: content, Steps: append(preview.Steps, deletions.Steps...), Reason: deletions.Reason}
-	for _, step := range preview.Steps {
-		if step.Action == core.PlanRecreate && r.isGuarded() && proposal.Reason == "" {
-			proposal.Reason = plan.Guard([]plan.Step{step}, plan.Circumstances{})
-		}
+	recreations := slices.DeleteFunc(slices.Clone(preview.Steps), func(step plan.Step) bool { return step.Action != core.PlanRecreate })
+	expanded, err := r.cascade(preview.Report).Expand(ctx, recreations)
+	if err != nil {
+		return false, lifecycle.Retry(meta.PruneFailedReason, err)
+	}
+	proposal.Steps = append(proposal.Steps, expanded[len(recreations):]...)
+	if r.isGuarded() && proposal.Reason == "" {
+		proposal.Reason = plan.Guard(expanded, plan.Circumstances{})
 	}
 	for _, hook := range r.latest.Hooks {
 		if hook.RunsIn(hooks.PreSync) || hook.RunsIn(hooks.Sync) || hook.RunsIn(hooks.PostSync) {

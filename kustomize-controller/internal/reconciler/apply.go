@@ -19,7 +19,6 @@ import (
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/phrase"
-	"fairlead.dev/internal/plan"
 	"fairlead.dev/kustomize-controller/internal/claims"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
@@ -111,8 +110,8 @@ func (r *run) request(set *desired.Set, options round) converge.Request {
 		MayAdopt: func(ctx context.Context, id manifest.ID, from types.NamespacedName) (bool, error) {
 			return r.mayAdopt(ctx, set, id, from)
 		},
-		MayRecreate: func(id manifest.ID, uid types.UID) bool {
-			return options.approved[uid] || (!r.isGuarded() || !plan.HoldsData(id.GroupKind())) && r.admitsRecreation(set, uid)
+		MayRecreate: func(ctx context.Context, id manifest.ID, uid types.UID) bool {
+			return options.approved[uid] || (!r.isGuarded() || !r.pruner().LosesData(ctx, id)) && r.admitsRecreation(set, uid)
 		},
 		Saw: func(id manifest.ID, obj *unstructured.Unstructured) { r.State.monitor.Note(id, obj, now) },
 	}

@@ -54,14 +54,14 @@ func (r *run) propose(ctx context.Context, report converge.Report, leftovers []p
 	if r.ks.Status.RolledBack == nil || r.ks.Status.RolledBack.Content != r.contentOf(r.latest) {
 		proposal.Barrier = r.barrier
 	}
-	if (r.isGuarded() || r.barrier.Reason != "") && len(proposal.Steps) > 0 {
-		if proposal.Steps, err = r.addCasualties(ctx, proposal.Steps, report); err != nil {
-			return proposal, err
-		}
-	}
 	for _, outcome := range report.Outcomes {
 		if outcome.Verdict == converge.NeedsRecreate {
 			proposal.Steps = append(proposal.Steps, plan.Step{ID: outcome.Item.ID, Action: core.PlanRecreate, UID: outcome.UID})
+		}
+	}
+	if (r.isGuarded() || r.barrier.Reason != "") && len(proposal.Steps) > 0 {
+		if proposal.Steps, err = r.cascade(report).Expand(ctx, proposal.Steps); err != nil {
+			return proposal, err
 		}
 	}
 	if r.isGuarded() {

@@ -61,7 +61,11 @@ func (r *run) prune(ctx context.Context, set *desired.Set, report converge.Repor
 }
 
 func (r *run) pruner() prune.Pruner {
-	return prune.Pruner{Target: r.target, Owner: r.owner(), Watches: r.Watches, Now: r.Now(), Patience: r.ks.HealthTimeout(), Self: r.self()}
+	pruner := prune.Pruner{Target: r.target, Owner: r.owner(), Watches: r.Watches, Now: r.Now(), Patience: r.ks.HealthTimeout(), Self: r.self()}
+	if r.isLocal() {
+		pruner.InstallNamespace = r.process.Namespace
+	}
+	return pruner
 }
 
 // surveyLeftovers returns what it could find out, also with an error.
@@ -242,6 +246,9 @@ func (r *run) settle(leftovers []prune.Leftover, deleted bool) {
 	}
 	if kept := withFate(leftovers, prune.Kept); len(kept) > 0 {
 		r.Event(delivery.ReasonOrphaned, "No longer managed, and protected from pruning: "+phrase.List(phrase.Strings(kept), ", ", 2*delivery.ItemsToShow))
+	}
+	if prune.SparesInstall(leftovers) {
+		r.Warn(delivery.ReasonOrphaned, prune.InstallNote)
 	}
 	status, carriedOut := &r.ks.Status, deleted && deferred == ""
 	if carriedOut {
