@@ -23,6 +23,12 @@ import (
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;impersonate
 // +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 
+// These let the controller outlast its manifests for long enough to take its finalizers off.
+//
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,resourceNames=helm-controller,verbs=get;patch
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles;clusterrolebindings,resourceNames=fairlead-helm-controller-removal,verbs=create;patch
+
 func main() {
 	// Helm's warnings go to the standard logger, and quote values.
 	log.SetOutput(io.Discard)

@@ -19,6 +19,12 @@ import (
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;impersonate
 // +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 
+// These let the controller outlast its manifests for long enough to take its finalizers off.
+//
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,resourceNames=kustomize-controller,verbs=get;patch
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles;clusterrolebindings,resourceNames=fairlead-kustomize-controller-removal,verbs=create;patch
+
 func main() {
 	var options reconciler.Options
 	controller.Main(controller.Program{

@@ -24,6 +24,12 @@ import (
 	"fairlead.dev/source-controller/internal/store"
 )
 
+// These let the controller outlast its manifests for long enough to take its finalizers off.
+//
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,resourceNames=source-controller,verbs=get;patch
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles;clusterrolebindings,resourceNames=fairlead-source-controller-removal,verbs=create;patch
+
 func main() {
 	var opts options
 	controller.Main(controller.Program{

@@ -15,11 +15,6 @@ import (
 
 const highAvailabilityLine = "kustomize build manifests/overlays/high-availability | kubectl apply -f -"
 
-// uninstallLines are those of docs/install.md.
-const uninstallLines = `kubectl -n fairlead-system delete deployments -l app.kubernetes.io/part-of=fairlead --cascade=foreground
-kubectl get fairlead -A -o yaml | kubectl patch -f - --type=merge -p '{"metadata":{"finalizers":null}}'
-kustomize build manifests | kubectl delete --ignore-not-found -f -`
-
 // The steps change the installation, so this test is not parallel. Each goes on from the last, which saves installing anew.
 func TestTheClusterOutlivesItsControllers(t *testing.T) {
 	t.Cleanup(func() {
@@ -34,6 +29,7 @@ func TestTheClusterOutlivesItsControllers(t *testing.T) {
 
 	deleteEveryPodDuringARollout(m)
 	failOverWhileGitIsDown(m)
+	removeFairlead(m)
 	rebuildAnEmptyCluster(m)
 	m.kubectl("delete", "kustomization", "cluster", "--timeout=90s")
 }
@@ -170,17 +166,9 @@ func failOverWhileGitIsDown(m *team) {
 func rebuildAnEmptyCluster(m *team) {
 	m.t.Log("rebuilding an empty cluster")
 	commit := m.push(map[string]string{"README.md": "All that is left.\n"})
-	// Both namespaces go at once, which saves time.
-	_, err := shell(uninstallLines + " --wait=false\nkubectl delete namespace --ignore-not-found fairlead-system " + m.namespace)
-	check(m.t, err)
-	testenv.Eventually(m.t, func() error {
-		if left := m.kubectl("get", "crds", "-o", "name"); strings.Contains(left, "fairlead") {
-			return fmt.Errorf("still installed:\n%s", left)
-		}
-		return nil
-	})
+	m.kubectl("delete", "namespace", m.namespace)
 
-	_, err = shell(bootstrapLine)
+	_, err := shell(bootstrapLine)
 	check(m.t, err)
 	m.apply(strings.Join([]string{
 		"apiVersion: v1\nkind: Namespace\nmetadata: {name: " + m.namespace + "}\n",

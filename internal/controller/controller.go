@@ -56,9 +56,8 @@ type Process struct {
 	lifecycle.Host
 	// Namespace is the controller's own.
 	Namespace string
-	// Config and Clients reach the cluster as the controller itself.
-	Config  *rest.Config
-	Clients watch.Clients
+	// Config reaches the cluster as the controller itself.
+	Config *rest.Config
 	// Refs reads referenced Secrets and ConfigMaps.
 	Refs *refs.Reader
 }
@@ -115,7 +114,7 @@ func run(program Program, args []string) error {
 		return err
 	}
 	log.Info("starting", "controller", program.Name, "version", Version)
-	return process.Manager.Start(ctx)
+	return runUntilRemoved(ctx, process, os.Getenv("SERVICE_ACCOUNT_NAME"))
 }
 
 func newProcess(ctx context.Context, program Program, opts options) (*Process, error) {
@@ -132,6 +131,7 @@ func newProcess(ctx context.Context, program Program, opts options) (*Process, e
 
 	process := &Process{Namespace: cmp.Or(os.Getenv("RUNTIME_NAMESPACE"), "fairlead-system"), Config: config}
 	process.Clock, process.Concurrent, process.Queues = clock.RealClock{}, opts.concurrent, &lifecycle.Queues{}
+	process.Finalizers = &lifecycle.Finalizers{}
 	if process.Shard, err = opts.selector(); err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ const (
 	ReasonClusterUnavailable = "ClusterUnavailable"
 	ReasonOwnershipConflict  = "OwnershipConflict"
 	ReasonPruned             = "Pruned"
-	ReasonOrphaned           = "Orphaned"
+	ReasonOrphaned           = lifecycle.OrphanedReason
 	ReasonDriftRepaired      = "DriftRepaired"
 	ReasonDriftDetected      = "DriftDetected"
 	ReasonObjectSuspended    = "ObjectSuspended"

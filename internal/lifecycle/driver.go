@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/watch"
 )
 
@@ -38,6 +40,10 @@ type driver[T core.Object, S any] struct {
 	kind       string
 	reconciler Reconciler[T, S]
 	finalizer  Finalizer[T, S]
+	resource   schema.GroupResource
+	listKind   schema.GroupVersionKind
+	// namespaces is set for the kinds that apply objects.
+	namespaces *watch.Pool[bool]
 	client     client.Client
 	log        logr.Logger
 	queue      workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -60,6 +66,8 @@ type entry[T core.Object, S any] struct {
 	reportedFailure string
 	// lapseKeptAt is the suspension end that was found to come from a manifest.
 	lapseKeptAt string
+	// mask is that of the last pass, for the messages of a removal, in which no reconciler runs.
+	mask *redact.Set
 }
 
 // Reconcile implements reconcile.Reconciler. It returns an error only when the
@@ -95,6 +103,8 @@ func (d *driver[T, S]) drive(ctx context.Context, pass *Pass[T, S]) error {
 	case suspended:
 		pass.Watches.Release()
 		return d.end(ctx, pass)
+	case d.namespaceIsTerminating(ctx, pass):
+		return nil
 	}
 	if d.finalizer != nil {
 		if err := d.editFinalizers(ctx, pass, controllerutil.AddFinalizer); err != nil {
@@ -124,7 +134,12 @@ func (d *driver[T, S]) finalize(ctx context.Context, pass *Pass[T, S]) error {
 		return nil
 	}
 	if d.finalizer != nil {
-		failure := d.run(ctx, pass, func(ctx context.Context) error { return d.finalizer.Finalize(ctx, pass) })
+		failure := d.run(ctx, pass, func(ctx context.Context) error {
+			if cascades, err := d.reportCascade(ctx, pass); cascades || err != nil {
+				return err
+			}
+			return d.finalizer.Finalize(ctx, pass)
+		})
 		if failure != nil {
 			return d.conclude(ctx, pass, Result{}, failure)
 		}
@@ -175,6 +190,9 @@ func (d *driver[T, S]) conclude(ctx context.Context, pass *Pass[T, S], result Re
 
 func (d *driver[T, S]) end(ctx context.Context, pass *Pass[T, S]) error {
 	recordState(d.kind, pass.Object)
+	if pass.Mask != nil {
+		pass.entry.mask = pass.Mask
+	}
 	return pass.Save(ctx)
 }
 

@@ -25,7 +25,7 @@ type Reconciler[T core.Object, S any] interface {
 
 // Finalizer is a Reconciler with work to do before its object may go. The
 // driver persists a finalizer before the first Reconcile, and removes it once
-// Finalize returns nil.
+// Finalize returns nil. It is not called for an app that goes with its namespace or its CRD.
 type Finalizer[T core.Object, S any] interface {
 	Finalize(ctx context.Context, pass *Pass[T, S]) error
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
@@ -22,6 +23,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/fieldset"
+	"fairlead.dev/internal/watch"
 )
 
 // Host is the process that drivers run in.
@@ -29,12 +31,16 @@ type Host struct {
 	Manager  manager.Manager
 	Recorder record.EventRecorder
 	Clock    clock.PassiveClock
+	// Clients reach the cluster as the controller itself.
+	Clients watch.Clients
 	// Concurrent is the number of workers for each kind.
 	Concurrent int
 	// Shard, if set, picks the objects to drive. The cache still holds all, since a move may cross shards.
 	Shard labels.Selector
 	// Queues, if set, can wake the objects of each kind that is driven.
 	Queues *Queues
+	// Finalizers, if set, learns of each kind that has a finalizer.
+	Finalizers *Finalizers
 }
 
 func (h Host) drives(obj client.Object) bool {
@@ -50,7 +56,20 @@ func Register[T core.Object, S any](host Host, reconciler Reconciler[T, S]) erro
 		log:     host.Manager.GetLogger().WithValues("kind", kind),
 		entries: map[types.NamespacedName]*entry[T, S]{},
 	}
-	d.finalizer, _ = reconciler.(Finalizer[T, S])
+	gvk, err := d.client.GroupVersionKindFor(newObject[T]())
+	if err != nil {
+		return err
+	}
+	// Discovery cannot be asked, since the CRD may come later.
+	plural, _ := apimeta.UnsafeGuessKindToResource(gvk)
+	d.resource, d.listKind = plural.GroupResource(), gvk.GroupVersion().WithKind(kind+"List")
+	if _, applies := any(newObject[T]()).(core.Deliverer); applies {
+		d.namespaces = newTerminationPool(host.Clients)
+	}
+	if d.finalizer, _ = reconciler.(Finalizer[T, S]); d.finalizer != nil && host.Finalizers != nil {
+		host.Finalizers.Resources = append(host.Finalizers.Resources, d.resource)
+		host.Finalizers.releases = append(host.Finalizers.releases, d.releaseAll)
+	}
 	captureQueue := source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		d.queue = queue
 		host.Queues.offer(kind, func(name types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: name}) })

@@ -14,6 +14,8 @@ spec:
     spec:
       nodeSelector:
         kubernetes.io/os: linux
+      # When Fairlead is removed, a stopping controller takes its finalizer off every object.
+      terminationGracePeriodSeconds: 60
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
@@ -27,6 +29,10 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: SERVICE_ACCOUNT_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.serviceAccountName
         - name: GOMEMLIMIT
           valueFrom:
             resourceFieldRef:

@@ -14,10 +14,25 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - serviceaccounts
   verbs:
   - get
   - impersonate
+- apiGroups:
+  - ""
+  resourceNames:
+  - helm-controller
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
 - apiGroups:
   - '*'
   resources:
@@ -37,6 +52,16 @@ rules:
   resources:
   - helmreleases/status
   verbs:
+  - patch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - fairlead-helm-controller-removal
+  resources:
+  - clusterrolebindings
+  - clusterroles
+  verbs:
+  - create
   - patch
 - apiGroups:
   - source.fairlead.dev

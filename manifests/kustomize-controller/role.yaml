@@ -14,10 +14,25 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - serviceaccounts
   verbs:
   - get
   - impersonate
+- apiGroups:
+  - ""
+  resourceNames:
+  - kustomize-controller
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
 - apiGroups:
   - '*'
   resources:
@@ -37,4 +52,14 @@ rules:
   resources:
   - kustomizations/status
   verbs:
+  - patch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - fairlead-kustomize-controller-removal
+  resources:
+  - clusterrolebindings
+  - clusterroles
+  verbs:
+  - create
   - patch

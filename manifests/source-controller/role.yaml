@@ -14,11 +14,36 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - secrets
   - serviceaccounts
   verbs:
   - list
   - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - source-controller
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - fairlead-source-controller-removal
+  resources:
+  - clusterrolebindings
+  - clusterroles
+  verbs:
+  - create
+  - patch
 - apiGroups:
   - source.fairlead.dev
   resources:

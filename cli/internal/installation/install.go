@@ -12,11 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"fairlead.dev/api/core"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/manifest"
 )
 
-var partOfFairlead = client.MatchingLabels{"app.kubernetes.io/part-of": "fairlead"}
+var partOfFairlead = client.MatchingLabels{core.PartOfLabel: core.PartOfFairlead}
 
 // isController tells Fairlead's Deployments, and what they own, from others that share their label.
 func isController(obj client.Object) bool {

@@ -6759,10 +6759,25 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - serviceaccounts
   verbs:
   - get
   - impersonate
+- apiGroups:
+  - ""
+  resourceNames:
+  - helm-controller
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
 - apiGroups:
   - '*'
   resources:
@@ -6782,6 +6797,16 @@ rules:
   resources:
   - helmreleases/status
   verbs:
+  - patch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - fairlead-helm-controller-removal
+  resources:
+  - clusterrolebindings
+  - clusterroles
+  verbs:
+  - create
   - patch
 - apiGroups:
   - source.fairlead.dev
@@ -6867,10 +6892,25 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - serviceaccounts
   verbs:
   - get
   - impersonate
+- apiGroups:
+  - ""
+  resourceNames:
+  - kustomize-controller
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
 - apiGroups:
   - '*'
   resources:
@@ -6890,6 +6930,16 @@ rules:
   resources:
   - kustomizations/status
   verbs:
+  - patch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - fairlead-kustomize-controller-removal
+  resources:
+  - clusterrolebindings
+  - clusterroles
+  verbs:
+  - create
   - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -7002,11 +7052,36 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - secrets
   - serviceaccounts
   verbs:
   - list
   - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - source-controller
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - fairlead-source-controller-removal
+  resources:
+  - clusterrolebindings
+  - clusterroles
+  verbs:
+  - create
+  - patch
 - apiGroups:
   - source.fairlead.dev
   resources:
@@ -7282,6 +7357,10 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: SERVICE_ACCOUNT_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.serviceAccountName
         - name: GOMEMLIMIT
           valueFrom:
             resourceFieldRef:
@@ -7339,6 +7418,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: helm-controller
+      terminationGracePeriodSeconds: 60
       volumes:
       - emptyDir: {}
         name: tmp
@@ -7374,6 +7454,10 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: SERVICE_ACCOUNT_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.serviceAccountName
         - name: GOMEMLIMIT
           valueFrom:
             resourceFieldRef:
@@ -7431,6 +7515,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: image-automation-controller
+      terminationGracePeriodSeconds: 60
       volumes:
       - emptyDir: {}
         name: tmp
@@ -7465,6 +7550,10 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: SERVICE_ACCOUNT_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.serviceAccountName
         - name: GOMEMLIMIT
           valueFrom:
             resourceFieldRef:
@@ -7522,6 +7611,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: kustomize-controller
+      terminationGracePeriodSeconds: 60
       volumes:
       - emptyDir: {}
         name: tmp
@@ -7557,6 +7647,10 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: SERVICE_ACCOUNT_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.serviceAccountName
         - name: GOMEMLIMIT
           valueFrom:
             resourceFieldRef:
@@ -7621,6 +7715,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: notification-controller
+      terminationGracePeriodSeconds: 60
       volumes:
       - emptyDir: {}
         name: tmp
@@ -7660,6 +7755,10 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: SERVICE_ACCOUNT_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.serviceAccountName
         - name: GOMEMLIMIT
           valueFrom:
             resourceFieldRef:
@@ -7722,6 +7821,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: source-controller
+      terminationGracePeriodSeconds: 60
       volumes:
       - emptyDir: {}
         name: tmp

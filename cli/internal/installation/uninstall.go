@@ -2,13 +2,17 @@ package installation
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -81,11 +85,27 @@ func deleteSupport(ctx context.Context, c client.Client) (string, error) {
 		if obj.GetKind() == "Namespace" || obj.GetKind() == crdKind {
 			continue
 		}
-		if err := remove(ctx, c, obj); err != nil {
+		if obj.GetKind() == rbacv1.ServiceAccountKind {
+			err = releaseAccount(ctx, c, obj)
+		}
+		if err := errors.Join(err, remove(ctx, c, obj)); err != nil {
 			return "", err
 		}
 	}
 	return "", nil
+}
+
+// releaseAccount takes away what a running controller adds to its account. One that was killed has left its finalizer too.
+func releaseAccount(ctx context.Context, c client.Client, account *unstructured.Unstructured) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"$deleteFromPrimitiveList/finalizers":[%q]}}`, core.Finalizer)
+	err := client.IgnoreNotFound(c.Patch(ctx, account.DeepCopy(), client.RawPatch(types.StrategicMergePatchType, patch)))
+	for _, kind := range []string{"ClusterRoleBinding", "ClusterRole"} {
+		obj := &unstructured.Unstructured{}
+		obj.SetGroupVersionKind(rbacv1.SchemeGroupVersion.WithKind(kind))
+		obj.SetName(core.RemovalRole(account.GetName()))
+		err = errors.Join(err, remove(ctx, c, obj))
+	}
+	return err
 }
 
 // definitions returns Fairlead's CRDs, including those that this version does not know.
