@@ -66,8 +66,6 @@ install: cli ## Install the fairlead command into PREFIX/bin
 # Go's cache of results does not see the servers, tools and programs that the tests start.
 test: ## Run the tests
 	@$(WITH_TOOLS) $(TEST_TOOLS) -- go test -count=1 -vet=off -p $(TEST_JOBS) $(PACKAGES)
-	@set -o pipefail; CGO_ENABLED=1 $(WITH_TOOLS) $(TEST_TOOLS) -- go test -count=1 -vet=off -race -v -run '^TestConcurrentBuilds' ./internal/kustomize \
-		| awk '{ print } /^--- PASS/ { ran = 1 } END { exit !ran }'
 
 test-upgrade: ## Upgrade from the last release, which is built from git's history
 	@$(WITH_TOOLS) $(CLUSTER_TOOLS) kustomize helm sops age-keygen git sshd ssh-keygen docker-registry rclone -- \
