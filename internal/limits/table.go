@@ -27,7 +27,7 @@ var (
 var (
 	// The default leaves a pod of 1 GiB room for the controller and for small builds.
 	BuildMemory = amount("max-build-memory", 640<<20, bytes, "The most memory that one run of kustomize, Helm's templates or CEL may take.")
-	BuildTime   = timeout("max-build-time", 25*time.Second, "The most processor time that one run of kustomize, Helm's templates or CEL may take.")
+	BuildTime   = timeout("max-build-time", 20*time.Second, "The most processor time that one run of kustomize, Helm's templates or CEL may take.")
 )
 
 // One run of kustomize.
