@@ -111,8 +111,8 @@ func (s *session) configure(clientSide bool) (*action.Configuration, *client, er
 	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
 	config.RESTClientGetter, config.KubeClient, config.Capabilities = served, wrapped, served.capabilities.Copy()
 	var revisions driver.Driver = s.Connection.storage(s.Stored.Identity)
-	// The trial of a successor may find its name still in use.
-	if s.leaving != nil && s.Stored.Newest == nil {
+	// The trial of a successor could find its name still in use, and a rehearsal saves a request.
+	if (s.leaving != nil || s.rehearsal) && s.Stored.Newest == nil {
 		revisions = driver.NewMemory()
 	}
 	config.Releases = storage.Init(admitting{revisions, s})

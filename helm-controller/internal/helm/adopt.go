@@ -120,9 +120,12 @@ func (s *session) equals(build Build, revision *releasev1.Release, vouched bool)
 	if err != nil {
 		return false, err
 	}
-	return helmrevision.Comparison{
+	comparison := helmrevision.Comparison{
 		Stored: revision, Spec: s.Spec, Chart: source, Vouched: vouched, Capabilities: served.capabilities, Lookup: s.lookup,
-	}.Equal(s.ctx)
+	}
+	var equal bool
+	s.inWorker(func() { equal, err = comparison.Equal(s.ctx) })
+	return equal, err
 }
 
 // passedTests returns the tests that a revision has passed, or nil if none has

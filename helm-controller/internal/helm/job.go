@@ -184,6 +184,25 @@ func (s *session) idle(wait func()) {
 	wait()
 }
 
+// slowWork is how long a worker process can keep other jobs from their turn.
+const slowWork = 5 * time.Second
+
+// inWorker runs a call to a worker process. If that takes long, the job's slot goes to another meanwhile.
+func (s *session) inWorker(call func()) {
+	freed := make(chan struct{})
+	timer := time.AfterFunc(slowWork, func() {
+		<-s.runner.slots
+		close(freed)
+	})
+	defer func() {
+		if !timer.Stop() {
+			<-freed
+			s.runner.slots <- struct{}{}
+		}
+	}()
+	call()
+}
+
 // ask blocks until the owner has admitted or refused a proposal, and returns what it was admitted with.
 func (s *session) ask(proposal *Proposal) (dropped []prune.Leftover, err error) {
 	s.job.update(func() { s.job.proposal = proposal })

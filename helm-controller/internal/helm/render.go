@@ -69,7 +69,8 @@ func (s *session) render(source helmchart.Source, values map[string]any, follows
 			return err
 		}
 	}
-	rendered, err := request.Render(s.ctx)
+	var rendered *helmrevision.Rendered
+	s.inWorker(func() { rendered, err = request.Render(s.ctx) })
 	if err != nil {
 		if s.secretInputs {
 			helmrevision.TraceError(s.Derived, err)
