@@ -76,7 +76,8 @@ func TraceObject(derived *redact.Derived, obj *unstructured.Unstructured) {
 }
 
 // quotedByErrors matches the parts of Helm's errors that come from a template: the message of fail or required, and what is quoted.
-var quotedByErrors = regexp.MustCompile(`(?s)execution error at \([^)]*\): (.*)|can't iterate over (.*)|"((?:[^"\\]|\\.)*)"|\B'([^']*)'|` + "`([^`]*)`")
+var quotedByErrors = regexp.MustCompile(`(?s)execution error at \([^)]*\): (.*)|can't iterate over (.*)|` +
+	`"((?:[^"\\]|\\.)*)"|\B'([^']*)'|` + "`([^`]*)`")
 
 // TraceError has derived check what the error of a render quotes.
 func TraceError(derived *redact.Derived, err error) {
