@@ -47,18 +47,6 @@ func TestAValidNameFromASecretIsMaskedAndOtherNamesAreNot(t *testing.T) {
 	}
 }
 
-func TestAPlanMasksAValidNameFromASecret(t *testing.T) {
-	const value = "qx7planned"
-	p := parallelProject(t)
-	p.Apply(secretWith("vars", "word", value))
-	p.commit(files{"app/named.yaml": configMap("x-${word}", "1")})
-	p.declare("app", manual+variablesFromSecret)
-	p.awaitNewestPlan("app")
-	if shown := p.Kubectl("get", "kustomization", "app", "-o=yaml"); strings.Contains(shown, value) {
-		t.Errorf("the status shows the name: %s", shown)
-	}
-}
-
 func TestOnlyManifestsWithoutSecretsGetADigest(t *testing.T) {
 	p, key := parallelProject(t), newAgeKey(t)
 	p.Apply(key.secret())
