@@ -68,7 +68,7 @@ func (p *program) setUp(_ context.Context, process *controller.Process) (err err
 	registries, catalog := registry.NewConnector(process.Clients, process.Refs, identity), &tags.Catalog{}
 	return errors.Join(
 		imagerepository.Register(process, registries, catalog),
-		imagepolicy.Register(process, registries, catalog, p.tenancy),
-		automation.Register(process, clones, p.tenancy),
+		imagepolicy.Register(process, registries, catalog, p.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxImageReflector)),
+		automation.Register(process, clones, p.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxImageAutomation)),
 	)
 }

@@ -26,6 +26,7 @@ import (
 // +kubebuilder:rbac:groups=helm.fairlead.dev,resources=helmreleases,verbs=list;watch
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=fairlead-flux-limits,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=events,verbs=list;watch;create;patch
 
 func main() {
@@ -40,6 +41,7 @@ func main() {
 			flags.BoolVar(&tenancy.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "Refuse Receivers and Alerts that name another namespace.")
 		},
 		Setup: func(ctx context.Context, process *controller.Process) error {
+			tenancy := tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxNotification)
 			providers := provider.NewDirectory(process)
 			return errors.Join(
 				receiver.Register(process, address, tenancy),

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/git"
 	"fairlead.dev/internal/registry"
@@ -66,7 +67,8 @@ func setUp(ctx context.Context, process *controller.Process, opts options) error
 		}),
 		registerHelm(process, opts, artifacts, registries, sweep),
 		generator.Register(process, generator.Options{
-			Store: artifacts, Limits: opts.limits, Tenancy: opts.tenancy, ThirdParties: opts.thirdParties, SweepInterval: sweep,
+			Store: artifacts, Limits: opts.limits, ThirdParties: opts.thirdParties, SweepInterval: sweep,
+			Tenancy: opts.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxSourceWatcher),
 		}),
 	)
 }

@@ -12,6 +12,9 @@ const (
 	CompatibilityNone Compatibility = "None"
 )
 
+// ConfinedCondition is true on a Kustomization or HelmRelease in whose namespace Flux's limits on tenants hold.
+const ConfinedCondition = "Confined"
+
 // TranslationOutcome is what became of an object that did not simply translate.
 // +kubebuilder:validation:Enum=Held;Noted;Skipped
 type TranslationOutcome string

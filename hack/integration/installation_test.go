@@ -37,6 +37,8 @@ type settings struct {
 	flags map[string][]string
 	// variables are added to every controller's environment.
 	variables []string
+	// refusesTenants says that the server is to forbid some of what the controllers do as a tenant.
+	refusesTenants bool
 }
 
 // installation is all controllers, running until the test ends.
@@ -73,7 +75,9 @@ func install(t *testing.T, wanted settings) *installation {
 	t.Cleanup(func() {
 		// A controller that is told to stop gives up its Lease, which takes a right too.
 		in.stop(t)
-		wantNothingForbidden(t, env.Requests(nil)[earlier:])
+		if !wanted.refusesTenants {
+			wantNothingForbidden(t, env.Requests(nil)[earlier:])
+		}
 		removeOurObjects(t)
 	})
 	for name := range in.programs {

@@ -60,6 +60,8 @@ type Access struct {
 	Namespace          string
 	ServiceAccountName string
 	KubeConfig         *core.KubeConfig
+	// Kustomization is the object's name, if it is one.
+	Kustomization string
 }
 
 // Connector makes and shares Targets.
@@ -92,8 +94,12 @@ func NewConnector(config *rest.Config, reader *refs.Reader, labels tracker.Owner
 // Connect returns the Target for access, and keeps it for as long as sub asks
 // for it. A changed kubeconfig wakes sub, and gives a new Target.
 func (c *Connector) Connect(ctx context.Context, sub *watch.Subscriber, access Access) (*Target, error) {
+	account, err := c.tenancy.Account(ctx, sub, access)
+	if err != nil {
+		return nil, err
+	}
 	if access.KubeConfig == nil {
-		return c.local.as(sub, access.Namespace, cmp.Or(access.ServiceAccountName, c.tenancy.DefaultServiceAccount))
+		return c.local.as(sub, access.Namespace, account)
 	}
 	text, err := readKubeconfig(ctx, c.refs, sub, access.Namespace, access.KubeConfig)
 	if err != nil {
@@ -103,7 +109,7 @@ func (c *Connector) Connect(ctx context.Context, sub *watch.Subscriber, access A
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig in Secret %s/%s: %w", access.Namespace, access.KubeConfig.SecretRef.Name, err)
 	}
-	return remote.as(sub, access.Namespace, access.ServiceAccountName)
+	return remote.as(sub, access.Namespace, account)
 }
 
 func (c *Connector) remote(sub *watch.Subscriber, namespace string, kubeconfig []byte) (*Cluster, error) {

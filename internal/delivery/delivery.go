@@ -47,6 +47,7 @@ const ItemsToShow = 10
 // reporter is the part of a lifecycle.Pass that reports.
 type reporter interface {
 	Observe(conditionType string, status metav1.ConditionStatus, reason, message string)
+	Forget(conditionType string)
 	Event(reason, message string)
 	Warn(reason, message string)
 	Now() time.Time

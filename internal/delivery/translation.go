@@ -1,10 +1,16 @@
 package delivery
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/watch"
 )
 
 // ReasonUnsupported is given while an object that was written for Flux is held.
@@ -18,6 +24,19 @@ func (r *Report) NoteTranslation(notes []core.TranslationNote) {
 		r.pass.Warn(ReasonUnsupported, message)
 	}
 	status.Translation = notes
+}
+
+// NoteLimits shows the limits from Flux that hold for the object.
+func (r *Report) NoteLimits(ctx context.Context, sub *watch.Subscriber, tenancy cluster.Tenancy) {
+	// An error has kept the object from connecting, and is reported as that.
+	switch flags, err := tenancy.FluxFlagsIn(ctx, sub, r.obj.GetNamespace()); {
+	case err != nil:
+	case flags.String() == "":
+		r.pass.Forget(core.ConfinedCondition)
+	default:
+		r.pass.Observe(core.ConfinedCondition, metav1.ConditionTrue, "FluxLimits",
+			fmt.Sprintf("%s, from the ConfigMap %s/%s", flags, tenancy.Namespace(), cluster.FluxLimitsName))
+	}
 }
 
 // DescribeHeld names the held objects among notes and says why, or returns "".

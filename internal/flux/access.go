@@ -61,24 +61,3 @@ func generatorRule(rule map[string]any) []any {
 	narrow["apiGroups"], narrow["resources"] = []any{groups[ExtensionsGroup].ours}, resources
 	return []any{narrow}
 }
-
-// isPolicy reports whether an object decides what the API server admits.
-func isPolicy(id manifest.ID) bool {
-	return slices.ContainsFunc([]string{"admissionregistration.k8s.io", "kyverno.io", "gatekeeper.sh"}, func(domain string) bool {
-		return strings.HasSuffix(id.Group, domain)
-	})
-}
-
-// namesFlux reports whether a value is one of Flux's groups, or begins with one. Labels and annotations do not count.
-func namesFlux(value any) bool {
-	switch value := value.(type) {
-	case string:
-		name, rest, _ := strings.Cut(value, "/")
-		return groups[name].ours != "" && (rest == "" || rest[0] == 'v' || rest[0] == '*')
-	case []any:
-		return slices.ContainsFunc(value, namesFlux)
-	case map[string]any:
-		return slices.ContainsFunc(slices.Collect(maps.Values(value)), namesFlux)
-	}
-	return false
-}

@@ -51,3 +51,11 @@ func rename(entries map[string]any, from, to string) {
 		}
 	}
 }
+
+func textsOf(list []any) []string {
+	texts := make([]string, len(list))
+	for i, item := range list {
+		texts[i] = textOf(item)
+	}
+	return texts
+}

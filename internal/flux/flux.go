@@ -4,6 +4,7 @@ package flux
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,10 +22,22 @@ type Note struct {
 	// Object is the manifest as it was written.
 	Object  manifest.Object
 	Message string
+	// Unsafe says that the object confines tenants in a way that cannot be carried over, so nothing beside it may be applied.
+	Unsafe bool
 }
 
 // String is the form for messages.
 func (n Note) String() string { return n.Object.Describe() + ": " + n.Message }
+
+// Refusal returns why a build with these notes must not be applied, or nil.
+func Refusal(notes []Note) error {
+	for _, note := range notes {
+		if note.Unsafe {
+			return errors.New(note.String())
+		}
+	}
+	return nil
+}
 
 // Result is a translated build.
 type Result struct {
@@ -68,7 +81,9 @@ func Translate(objects []manifest.Object) Result {
 func translate(obj manifest.Object, accounts map[manifest.ID]bool) (manifest.Object, Note) {
 	switch own := partOfFlux(obj, accounts); {
 	case own.skip != "":
-		return obj, Note{Outcome: core.TranslationSkipped, Message: own.skip}
+		return obj, noteLimits(obj, Note{Outcome: core.TranslationSkipped, Message: own.skip})
+	case isRecord(obj.ID):
+		return obj, noteLimits(obj, Note{Outcome: core.TranslationNoted, Message: "it stands for Flux's flags"})
 	case own.needed:
 		return obj, Note{Outcome: core.TranslationNoted, Message: "it is a part of Flux, and is applied because a serviceAccountName needs it"}
 	case IsGroup(obj.Group):
@@ -77,8 +92,8 @@ func translate(obj manifest.Object, accounts map[manifest.ID]bool) (manifest.Obj
 		return edit(obj, (*editor).adoptNative)
 	case isRole(obj.ID):
 		return edit(obj, (*editor).translateRules)
-	case isPolicy(obj.ID) && namesFlux(obj.Content().Object):
-		return obj, Note{Outcome: core.TranslationNoted, Message: "it names Flux's API groups and is applied as it is, so it does not cover Fairlead's objects"}
+	case IsPolicy(obj.GroupKind()):
+		return translatePolicy(obj)
 	}
 	return obj, Note{}
 }

@@ -118,7 +118,6 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		{ks, spec(ksSpec, "healthChecks: [{kind: Deployment, namespace: flux-system, name: helm-controller}]"), noted, "loses Deployment/helm-controller"},
 		{"notification.toolkit.fluxcd.io/v1 Receiver", spec("type: github, secretRef: {name: s}, resources: [{kind: GitRepository, name: r}, {kind: Kustomization, name: k}]"), noted, "loses Kustomization/k"},
 		{"notification.toolkit.fluxcd.io/v1beta3 Alert", spec("providerRef: {name: p}, eventSources: [{kind: FluxInstance, name: '*'}, {kind: HelmRelease, name: '*'}]"), noted, "loses FluxInstance/*"},
-		{"kyverno.io/v1 ClusterPolicy", spec("kinds: [kustomize.toolkit.fluxcd.io/v1/Kustomization]"), noted, "does not cover"},
 		{"apiextensions.k8s.io/v1 CustomResourceDefinition", "metadata: {name: alerts.notification.toolkit.fluxcd.io}", skipped, "Flux's CRDs"},
 		{"apps/v1 Deployment", spec("template: {spec: {containers: [{image: 'mirror.test/fluxcd/helm-controller:v1', args: [--default-service-account, x]}]}}"), skipped, "--default-service-account=x"},
 		{"fluxcd.controlplane.io/v1 FluxInstance", spec("cluster: {multitenant: true}"), skipped, "--no-cross-namespace-refs"},

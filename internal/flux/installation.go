@@ -36,7 +36,7 @@ func partOfFlux(obj manifest.Object, accounts map[manifest.ID]bool) ownership {
 	case obj.Group == "apiextensions.k8s.io" && IsGroup(crdGroup):
 		return ownership{skip: "it is one of Flux's CRDs"}
 	case obj.Group == OperatorGroup && (obj.Kind == "FluxInstance" || obj.Kind == "FluxReport"):
-		return ownership{skip: "it installs Flux" + adviseOn(Restrictions(obj.Content()))}
+		return ownership{skip: "it installs Flux"}
 	case !slices.Contains(installedKinds, obj.Group+"/"+obj.Kind):
 		return ownership{}
 	}
@@ -44,7 +44,7 @@ func partOfFlux(obj manifest.Object, accounts map[manifest.ID]bool) ownership {
 	labels := content.GetLabels()
 	switch {
 	case RunsFlux(content):
-		return ownership{skip: "it runs Flux" + adviseOn(Restrictions(content))}
+		return ownership{skip: "it runs Flux"}
 	case labels["app.kubernetes.io/part-of"] != "flux" && labels["app.kubernetes.io/name"] != "flux-operator":
 		return ownership{}
 	case accounts[obj.ID] || empowers(content, accounts):
@@ -65,43 +65,6 @@ func RunsFlux(workload *unstructured.Unstructured) bool {
 		name, _, _ := strings.Cut(tagged, ":")
 		return strings.HasSuffix(owner, "fluxcd/") && slices.Contains(programs, name)
 	})
-}
-
-// Restrictions returns the flags that keep tenants apart in a Deployment of Flux's, or in a FluxInstance.
-// Fairlead's controllers have them under the same names.
-func Restrictions(obj *unstructured.Unstructured) []string {
-	const noCrossing, defaultAccount = "--no-cross-namespace-refs", "--default-service-account"
-	for _, settings := range mapsAt(obj.Object, "spec.cluster") {
-		if settings["multitenant"] == true {
-			account := textOf(settings["tenantDefaultServiceAccount"])
-			if account == "" {
-				account = "default"
-			}
-			return []string{noCrossing, defaultAccount + "=" + account}
-		}
-	}
-	var flags []string
-	for _, container := range containersOf(obj) {
-		args := listOf(container["args"])
-		for i, arg := range args {
-			switch name, value, hasValue := strings.Cut(textOf(arg), "="); {
-			case name == noCrossing && value != "false":
-				flags = append(flags, noCrossing)
-			case name == defaultAccount && value != "":
-				flags = append(flags, defaultAccount+"="+value)
-			case name == defaultAccount && !hasValue && i+1 < len(args):
-				flags = append(flags, defaultAccount+"="+textOf(args[i+1]))
-			}
-		}
-	}
-	return flags
-}
-
-func adviseOn(restrictions []string) string {
-	if len(restrictions) == 0 {
-		return ""
-	}
-	return " with " + strings.Join(restrictions, " and ") + ", which Fairlead's controllers need too if tenants are to stay apart"
 }
 
 func accountID(namespace, name string) manifest.ID {

@@ -6,6 +6,15 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - fairlead-flux-limits
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:

@@ -21,6 +21,7 @@ func (a *Adoption) Handover() []Step {
 		a.step("suspending Flux's objects", "Suspended Flux's objects", twice((&freezer{a, map[manifest.ID]int{}}).advance)),
 		a.step("creating the counterparts", "Created their counterparts", a.createAll),
 		a.step("carrying over", "Carried over inventories and field ownership", a.carryOverAll),
+		a.step("extending the admission policies", "", a.coverPolicies),
 		a.step("waiting for Fairlead", "Started the counterparts", a.startAll),
 	}
 }

@@ -50,7 +50,7 @@ func (a *Adoption) findPrograms(ctx context.Context) (programs, error) {
 		switch deployment, partOf := &list.Items[i], list.Items[i].GetLabels()["app.kubernetes.io/part-of"]; {
 		case partOf == "fairlead" && deployment.GetNamespace() == installation.Namespace:
 			found.ours[deployment.GetName()] = deployment
-		case partOf == "flux" || flux.RunsFlux(deployment):
+		case isOfFlux(deployment):
 			name := controllerIn(deployment)
 			found.theirs[name] = append(found.theirs[name], deployment)
 		}
@@ -128,17 +128,7 @@ func (found programs) objections(name string) (causes []string) {
 	case !hasPods(ours):
 		causes = append(causes, fmt.Sprintf("Fairlead's %s is scaled to zero", name))
 	case health.Assess(ours, nil).Message != "":
-		// During a rollout an old pod may still be running without the flags.
 		causes = append(causes, fmt.Sprintf("Fairlead's %s is not ready: %s", name, health.Assess(ours, nil).Message))
-	}
-	for _, theirs := range found.theirs[name] {
-		for _, flag := range flux.Restrictions(theirs) {
-			// On the other controllers this flag picks a cloud identity.
-			restricts := name == kustomizeController || name == helmController || !strings.HasPrefix(flag, "--default-service-account")
-			if restricts && !slices.Contains(flux.Restrictions(ours), flag) {
-				causes = append(causes, fmt.Sprintf("Flux's %s keeps tenants apart with %s, and Fairlead's %s runs without it; add the flag, as the locked-down install does", theirs.GetName(), flag, name))
-			}
-		}
 	}
 	return causes
 }

@@ -1,6 +1,7 @@
 package adoption_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -130,12 +131,9 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	env.Kubectl(t, "-n", "fairlead-system", "delete", "deployment", "--all")
 	refuses("no Fairlead installed")
 	w.installFairlead("source-controller")
-	w.installFairlead("kustomize-controller", "--default-service-account=other")
-	w.Kubectl("patch", "deployment", "kustomize-controller", "--type=json",
-		`--patch=[{"op":"add","path":"/spec/template/spec/containers/0/args","value":["--no-cross-namespace-refs=true","--default-service-account=default"]}]`)
-	refuses("Fairlead's helm-controller is not installed", "with --no-cross-namespace-refs, and", "with --default-service-account=default, and")
+	w.installFairlead("kustomize-controller")
+	refuses("Fairlead's helm-controller is not installed")
 	w.installFairlead("helm-controller")
-	w.installFairlead("kustomize-controller", "--default-service-account=default", "--no-cross-namespace-refs")
 
 	w.patchTheirKustomization("infra", "someone", `{"spec":{"novelty":true}}`)
 	w.Apply(`{apiVersion: source.fairlead.dev/v1, kind: GitRepository, metadata: {name: repo, namespace: "@NS@"}, spec: {interval: 1h, suspend: true, url: "` + gitURL + `/own.git"}}`)
@@ -167,4 +165,31 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	w.wantNoCounterparts()
 	wantAll(t, w.adopt("--undo", "--yes"), "exit 0")
 	w.wantSame("Flux's objects", before, w.suspensions())
+}
+
+const ownAccountOnly = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: "@NS@"}, spec: {
+  matchConstraints: {resourceRules: [{apiGroups: [helm.toolkit.fluxcd.io], apiVersions: [v2], operations: [CREATE], resources: ["*"]}]},
+  validations: [{expression: "%s"}]}}`
+
+func TestATakeoverKeepsTenantsConfined(t *testing.T) {
+	w := newWorld(t)
+	t.Cleanup(func() {
+		for _, object := range []string{"configmap/fairlead-flux-limits", "clusterrolebinding/" + w.Namespace, "validatingadmissionpolicy/" + w.Namespace} {
+			env.Kubectl(t, "-n", "fairlead-system", "delete", object, "--ignore-not-found")
+		}
+	})
+	w.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shard, namespace: "@NS@"}, spec: {selector: {matchLabels: {a: b}},
+  template: {metadata: {labels: {a: b}}, spec: {serviceAccountName: flux,
+    containers: [{name: manager, image: fluxcd/helm-controller, args: [--no-cross-namespace-refs=true]}]}}}}`)
+	w.Apply(fmt.Sprintf(ownAccountOnly, "authorizer.group('helm.toolkit.fluxcd.io').resource('helmreleases').check('get').allowed()"))
+	wantAll(t, w.adopt("--yes"), "Deployment/NS/shard has Flux's flags to confine tenants, but not Flux's rights",
+		"ValidatingAdmissionPolicy/NS: it would not hold for Fairlead", "exit 1")
+	w.wantNoCounterparts()
+
+	env.Kubectl(t, "create", "clusterrolebinding", w.Namespace, "--clusterrole=crd-controller", "--serviceaccount="+w.Namespace+":flux")
+	w.Apply(fmt.Sprintf(ownAccountOnly, "has(object.spec.serviceAccountName)"))
+	wantAll(t, w.adopt("--yes"), "exit 0")
+	wantAll(t, w.Kubectl("get", "helmreleases.helm.fairlead.dev", "web", "-o", `jsonpath={.status.conditions[?(@.type=="Confined")].message}`),
+		"--no-cross-namespace-refs")
+	wantAll(t, env.Kubectl(t, "get", "validatingadmissionpolicy", w.Namespace, "-o", "jsonpath={..apiGroups}"), "helm.toolkit.fluxcd.io", "helm.fairlead.dev")
 }

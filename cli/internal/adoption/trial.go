@@ -52,6 +52,7 @@ func (r Report) Refusal() error {
 func (a *Adoption) Trial() []Step {
 	return []Step{
 		a.step("checking the cluster", "", func(ctx context.Context, c *census) (string, error) { return "", a.preflight(ctx, c) }),
+		a.step("carrying over the limits on tenants", "", a.carryLimits),
 		a.EndTrial(),
 		a.step("starting the trial", "", a.stageTrial),
 		a.step("starting the trial", "", a.shareOutTrial),

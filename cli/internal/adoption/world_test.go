@@ -80,9 +80,9 @@ func (w *world) setPassword(value string) {
 }
 
 // installFairlead writes the Deployment that stands for a controller which runs as a process.
-func (w *world) installFairlead(name string, args ...string) {
+func (w *world) installFairlead(name string) {
 	w.Apply(fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s, namespace: fairlead-system, labels: {app.kubernetes.io/part-of: fairlead}},
-  spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: fairlead, args: [%s]}]}}}}`, name, strings.Join(args, ",")))
+  spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: fairlead}]}}}}`, name))
 	w.await("the rollout of "+name, func() bool {
 		var deployment appsv1.Deployment
 		check(w.t, env.Client.Get(w.t.Context(), client.ObjectKey{Namespace: "fairlead-system", Name: name}, &deployment))

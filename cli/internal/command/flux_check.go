@@ -74,6 +74,9 @@ func printSurvey(s *session.Session, survey local.Survey, all bool) {
 		}
 		s.Printf("  %s  %s\n", s.Paint(verdictColours[f.Verdict], fmt.Sprintf("%-9s", f.Verdict)), session.OneLine(strings.TrimSuffix(f.Object+": "+f.Message, ": ")))
 	}
+	if survey.Limits != "" {
+		s.Printf("Limits on tenants: %s\n", session.OneLine(survey.Limits))
+	}
 	parts := []string{fmt.Sprintf("%d run as they are", counts[local.Runs])}
 	for _, verdict := range local.Verdicts {
 		if verdict != local.Runs && counts[verdict] > 0 {

@@ -106,3 +106,25 @@ func TestFluxCheckNamesTheRepositoryFileBehindAGeneratedArtifact(t *testing.T) {
 	}
 	wantText(t, checkFiles(t, files, "prod", ""), "apps/prod/set.yaml\n  Held       ResourceSet/flux-system/set: ")
 }
+
+func TestFluxCheckShowsTheLimitsOnTenants(t *testing.T) {
+	files := map[string]string{
+		"prod/flux-system/gotk-sync.yaml": fluxSource("fleet", "https://git.test/fleet") + fluxApp("fleet", "./prod", from("fleet")),
+		"prod/children.yaml": fluxApp("flux", "./flux", from("fleet")) +
+			fluxApp("borrower", "./flux", "sourceRef: {kind: GitRepository, name: other, namespace: team}"),
+		"flux/instance.yaml": "{apiVersion: fluxcd.controlplane.io/v1, kind: FluxInstance, metadata: {name: flux, namespace: flux-system}, " +
+			"spec: {cluster: {multitenant: true}}}",
+		"flux/policy.yaml": "{apiVersion: templates.gatekeeper.sh/v1, kind: ConstraintTemplate, metadata: {name: t}, " +
+			"spec: {targets: [{rego: 'input.review.kind.group == \"helm.toolkit.fluxcd.io\"'}]}}",
+	}
+	output := checkFiles(t, files, "prod", "")
+	for _, want := range []string{
+		"Limits on tenants: kustomize-controller --default-service-account=default --no-cross-namespace-refs; helm-controller",
+		"Failed     Kustomization/flux-system/borrower: GitRepository/team/other is in another namespace",
+		"Held       ConstraintTemplate/t: it would not hold for Fairlead", "exit 1",
+	} {
+		if !strings.Contains(output, want) {
+			t.Errorf("want %q in:\n%s", want, output)
+		}
+	}
+}

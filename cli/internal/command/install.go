@@ -7,9 +7,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/dynamic"
 
+	"fairlead.dev/cli/internal/adoption"
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/cli/internal/session"
+	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/phrase"
 )
 
@@ -71,7 +74,7 @@ func (i *installer) run(ctx context.Context, s *session.Session) error {
 	if err != nil {
 		return err
 	}
-	changed, err := installation.Install(ctx, client, objects, i.force)
+	changed, err := installation.Install(ctx, client, objects, i.force, func() error { return carryFluxLimits(ctx, s) })
 	if err != nil {
 		return err
 	}
@@ -87,6 +90,23 @@ func (i *installer) run(ctx context.Context, s *session.Session) error {
 	})
 	if err == nil {
 		succeed(s, "The controllers are ready")
+	}
+	return err
+}
+
+// carryFluxLimits comes first because a tenant who may write anything in a namespace may now write Fairlead's kinds too.
+func carryFluxLimits(ctx context.Context, s *session.Session) error {
+	config, err := s.Config()
+	if err != nil {
+		return err
+	}
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	limits, _, err := adoption.CarryLimits(ctx, client)
+	if err == nil && len(limits.Flags) > 0 {
+		succeed(s, "Flux's limits on tenants hold for Fairlead too: "+flux.DescribeLimits(limits))
 	}
 	return err
 }

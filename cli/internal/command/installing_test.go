@@ -36,6 +36,14 @@ func (w *world) testInstall(t *testing.T) {
 	w.Kubectl(t, "-n", "fairlead-system", "delete", "deployment", "source-controller")
 	wantText(t, w.run(t.Context(), "", "check"), "source-controller is not installed; run \"fairlead install\"\n[exit 1]")
 	tr.run("install --registry registry.example.com/platform")
+
+	// Beside a Flux that confines tenants.
+	w.Kubectl(t, "create", "deployment", "flux", "--image=fluxcd/source-watcher", "--", "--no-cross-namespace-refs")
+	w.Kubectl(t, "set", "serviceaccount", "deployment/flux", "flux")
+	w.Kubectl(t, "create", "clusterrolebinding", "flux", "--clusterrole=crd-controller", "--serviceaccount=default:flux")
+	wantText(t, w.run(t.Context(), "", "install"), "hold for Fairlead too: source-watcher --no-cross-namespace-refs")
+	w.Kubectl(t, "-n", "fairlead-system", "delete", "configmap/fairlead-flux-limits", "clusterrolebinding/flux")
+	w.Kubectl(t, "delete", "deployment/flux")
 }
 
 func (w *world) testBootstrap(t *testing.T) {

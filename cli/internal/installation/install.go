@@ -56,7 +56,8 @@ func RegistryInUse(ctx context.Context, c client.Client) (string, error) {
 
 // Install applies objects, and reports how many it created or changed. Unless forced, it writes nothing if
 // someone else has set any field otherwise: undoing a locked-down install would hand tenants the cluster.
-func Install(ctx context.Context, c client.Client, objects []*unstructured.Unstructured, force bool) (changed int, err error) {
+// beforeControllers runs once the namespace is there.
+func Install(ctx context.Context, c client.Client, objects []*unstructured.Unstructured, force bool, beforeControllers func() error) (changed int, err error) {
 	before := make([]*unstructured.Unstructured, len(objects))
 	for i, obj := range objects {
 		if before[i], err = find(ctx, c, obj); err != nil {
@@ -80,6 +81,11 @@ func Install(ctx context.Context, c client.Client, objects []*unstructured.Unstr
 		}
 	}
 	for i, obj := range objects {
+		if i == slices.IndexFunc(objects, func(obj *unstructured.Unstructured) bool { return obj.GetKind() == "Deployment" }) {
+			if err := beforeControllers(); err != nil {
+				return changed, err
+			}
+		}
 		applied := obj.DeepCopy()
 		if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), client.ForceOwnership); err != nil {
 			return changed, fmt.Errorf("%s: %w", manifest.IDOf(obj), err)

@@ -6827,6 +6827,15 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - fairlead-flux-limits
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -6951,6 +6960,15 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - fairlead-flux-limits
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -7042,6 +7060,15 @@ metadata:
     app.kubernetes.io/part-of: fairlead
   name: fairlead-source-controller
 rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - fairlead-flux-limits
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:

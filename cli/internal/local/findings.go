@@ -8,6 +8,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
 )
 
@@ -42,6 +44,8 @@ type Survey struct {
 	// Path is the cluster's folder in the repository.
 	Path     string    `json:"path"`
 	Findings []Finding `json:"findings"`
+	// Limits are the flags of Flux's that would confine tenants, by controller.
+	Limits string `json:"limits,omitempty"`
 	// RemoteCharts counts the HelmReleases whose charts lie elsewhere, and so were not rendered.
 	RemoteCharts int `json:"remoteCharts"`
 }
@@ -51,8 +55,8 @@ func (s Survey) Blocked() bool {
 	return slices.ContainsFunc(s.Findings, func(f Finding) bool { return f.Verdict == Failed || f.Verdict == Held })
 }
 
-func (b *builder) summarize(folder string, apps []*app) Survey {
-	survey := Survey{Path: folder, Findings: []Finding{}}
+func (b *builder) summarize(folder string, apps []*app, limits cluster.FluxLimits) Survey {
+	survey := Survey{Path: folder, Findings: []Finding{}, Limits: flux.DescribeLimits(limits)}
 	remarked := map[[2]string]bool{}
 	add := func(a *app, verdict Verdict, obj manifest.Object, message string) {
 		f := Finding{verdict, cmp.Or(obj.Origin, folder), obj.String(), message}
@@ -68,7 +72,9 @@ func (b *builder) summarize(folder string, apps []*app) Survey {
 		if !declared {
 			own = b.inputs.given[a.ID]
 		}
-		if a.skipped && a.GroupKind() == helmReleaseKind {
+		if refusal := refusedBy(limits, own); refusal != "" {
+			add(a, Failed, own, refusal)
+		} else if a.skipped && a.GroupKind() == helmReleaseKind {
 			survey.RemoteCharts++
 		} else if verdict, message := judge(a, own); verdict != Runs {
 			add(a, verdict, own, message)

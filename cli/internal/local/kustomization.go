@@ -29,7 +29,7 @@ func (b *builder) buildKustomization(ctx context.Context, a *app, obj manifest.O
 	if spec.SourceRef.Kind == "" || spec.SourceRef.Name == "" {
 		return errors.New("spec.sourceRef needs a kind and a name")
 	}
-	a.access = cluster.Access{Namespace: a.Namespace, ServiceAccountName: spec.ServiceAccountName, KubeConfig: spec.KubeConfig}
+	a.access = cluster.Access{Namespace: a.Namespace, ServiceAccountName: spec.ServiceAccountName, KubeConfig: spec.KubeConfig, Kustomization: a.Name}
 	a.ignore, a.force, a.prunes, a.guarded = spec.Ignore, spec.Force, spec.Prune, spec.PruneGuard != core.PruneGuardDisabled
 	a.usesSecrets = a.usesSecrets || buildsWithSecrets(spec) || buildsWithSecrets(&live.Spec)
 	if spec.CreateNamespace {

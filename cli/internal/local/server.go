@@ -22,6 +22,7 @@ type server struct {
 	// own acts as the user.
 	own        *cluster.Target
 	connectors map[string]*cluster.Connector
+	tenancies  map[string]cluster.Tenancy
 	watches    *watch.Subscriber
 	known      map[manifest.ID]*manifest.Object
 }
@@ -34,11 +35,14 @@ func connect(ctx context.Context, config *rest.Config, tenancy cluster.Tenancy) 
 		return nil, err
 	}
 	s := &server{connectors: map[string]*cluster.Connector{}, watches: watch.NewSubscriber(func(time.Duration) {}), known: map[manifest.ID]*manifest.Object{}}
+	s.tenancies = map[string]cluster.Tenancy{}
+	reader := refs.NewReader(clients)
 	for kind, labels := range map[string]tracker.OwnerLabels{
 		kustomizev1.KustomizationKind: tracker.KustomizationLabels,
 		helmv1.HelmReleaseKind:        tracker.HelmReleaseLabels,
 	} {
-		if s.connectors[kind], err = cluster.NewConnector(config, refs.NewReader(clients), labels, tenancy); err != nil {
+		s.tenancies[kind] = s.withFluxLimits(ctx, tenancy, reader, kind)
+		if s.connectors[kind], err = cluster.NewConnector(config, reader, labels, s.tenancies[kind]); err != nil {
 			return nil, err
 		}
 	}

@@ -102,7 +102,8 @@ func (s *Surveyor) survey(ctx context.Context, tree *artifact.Tree, folder strin
 		}
 		more := b.sourcesAtHand(tree, apps)
 		if len(more) == 0 {
-			return b.summarize(folder, apps), b.sources.checkNames(s.options.sources, apps)
+			limits, err := limitsOf(apps)
+			return b.summarize(folder, apps, limits), errors.Join(err, b.sources.checkNames(s.options.sources, apps))
 		}
 		o.sources = slices.Concat(o.sources, more)
 	}

@@ -141,6 +141,9 @@ func (b *builder) existsLive(ctx context.Context, id manifest.ID) bool {
 
 func (b *builder) build(ctx context.Context, a *app) {
 	obj, err := b.inputs.find(ctx, a, a.ID)
+	if obj != nil && err == nil {
+		err = b.inputs.server.checkAccess(ctx, *obj)
+	}
 	switch {
 	case err != nil:
 	case obj == nil:
@@ -151,6 +154,10 @@ func (b *builder) build(ctx context.Context, a *app) {
 		err = b.buildKustomization(ctx, a, *obj)
 	default:
 		err = b.buildRelease(ctx, a, *obj)
+	}
+	// A survey lists the object as held.
+	if err == nil && !b.surveying {
+		_, err = flux.InstallationIn(a.translation)
 	}
 	var absent *absentSourceError
 	if errors.As(err, &absent) && a.parent != nil {

@@ -32,7 +32,7 @@ func MakeWay(build Build, next *Stored) Work {
 		if err != nil {
 			return fmt.Errorf("its successor %s/%s cannot be installed: %w", next.Identity.TargetNamespace, next.Identity.ReleaseName, err)
 		}
-		if _, err := s.ask(&Proposal{Preliminary: true}); err != nil {
+		if _, err := s.ask(&Proposal{Release: trial.outcome.Proposal.Release, Preliminary: true}); err != nil {
 			return err
 		}
 		return Uninstall(s)

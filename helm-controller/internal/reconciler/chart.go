@@ -55,7 +55,7 @@ func newChartPool(clients watch.Clients) *watch.Pool[*sourcev1.HelmChart] {
 
 func (r *run) findChart(ctx context.Context) (chartSource, error) {
 	origin := r.chartOrigin()
-	if err := r.options.tenancy.CheckReference(r.hr.Namespace, origin.Kind, origin.Namespace, origin.Name); err != nil {
+	if err := r.options.tenancy.CheckAccess(ctx, r.Watches, r.hr.Namespace, origin.Kind, origin.Namespace, origin.Name); err != nil {
 		return chartSource{}, err
 	}
 	if own := r.ownChartName(); r.hr.Status.HelmChart != own {

@@ -14,6 +14,7 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/lifecycle"
@@ -117,8 +118,9 @@ func (r *run) findHeir(ctx context.Context) (string, error) {
 	i := slices.IndexFunc(list.Items, func(other helmv1.HelmRelease) bool {
 		// In another namespace, the same words name another kubeconfig.
 		elsewhere := other.Namespace != r.hr.Namespace && other.Spec.KubeConfig != nil && delivery.IsRetargeted(other.Delivery(), r.cluster)
+		access := cluster.Access{Namespace: other.Namespace, ServiceAccountName: other.Spec.ServiceAccountName, KubeConfig: other.Spec.KubeConfig}
 		return !elsewhere && other.DeletionTimestamp == nil && other.WantedRelease() == r.stored.Identity &&
-			r.options.tenancy.Allows(other.Namespace, r.hr.Namespace) && equality.Semantic.DeepEqual(other.Spec.KubeConfig, r.hr.Spec.KubeConfig)
+			r.options.tenancy.MayClaim(ctx, r.Watches, access, r.hr.Namespace) && equality.Semantic.DeepEqual(other.Spec.KubeConfig, r.hr.Spec.KubeConfig)
 	})
 	if i < 0 {
 		return "", nil

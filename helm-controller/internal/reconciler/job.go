@@ -66,6 +66,8 @@ func (r *run) tend(ctx context.Context) (bool, error) {
 	// Nothing stuck may hold up the change that mends it. Half an uninstall helps nobody.
 	case job.mayCancel() && (r.hr.DeletionTimestamp != nil || r.want != nil && r.want.outcome != job.want.outcome):
 		job.Cancel()
+	case proposal != nil && job.step != decide.Rollback && !r.confinesTenants(ctx, job, proposal):
+		job.Refuse()
 	case proposal != nil && proposal.Preliminary:
 		r.answerPreliminary(job, proposal)
 	case proposal != nil:

@@ -38,6 +38,7 @@ func Register(process *controller.Process, options Options) error {
 	if options.verifyInterval <= 0 {
 		return errors.New("--verify-interval must be positive")
 	}
+	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxHelm)
 	connector, err := cluster.NewConnector(process.Config, process.Refs, tracker.HelmReleaseLabels, options.tenancy)
 	if err != nil {
 		return err

@@ -94,6 +94,10 @@ func (r *run) watchOver(ctx context.Context) {
 		return
 	}
 	r.NoteTranslation(flux.StatusOf(r.stored.Newest.Notes, r.State.secrets))
+	// A release that was taken over has passed no check.
+	if err := r.confine(ctx, r.stored.Newest); err != nil {
+		r.Note(core.AccessDeniedReason, err.Error())
+	}
 	if r.stored.Revisions[0].Status == common.StatusDeployed {
 		r.checkDrift(ctx)
 	}

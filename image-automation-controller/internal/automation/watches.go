@@ -54,7 +54,7 @@ func newSourcePool(clients watch.Clients) *watch.Pool[source] {
 func (r *reconciler) sourceOf(ctx context.Context, p *pass) (source, error) {
 	own, ref := p.Object.Namespace, p.Object.Spec.SourceRef
 	name := types.NamespacedName{Namespace: cmp.Or(ref.Namespace, own), Name: ref.Name}
-	if err := r.tenancy.CheckReference(own, sourcev1.GitRepositoryKind, name.Namespace, name.Name); err != nil {
+	if err := r.tenancy.CheckAccess(ctx, p.Watches, own, sourcev1.GitRepositoryKind, name.Namespace, name.Name); err != nil {
 		return source{}, err
 	}
 	scope := watch.Scope{Resource: sourcev1.GroupVersion.WithResource("gitrepositories")}

@@ -60,7 +60,7 @@ func newNamespacePool(clients watch.Clients) *watch.Pool[map[string]string] {
 func (r *reconciler) repositoryOf(ctx context.Context, p *pass) (repository, error) {
 	own, ref := p.Object.Namespace, p.Object.Spec.ImageRepositoryRef
 	name := types.NamespacedName{Namespace: cmp.Or(ref.Namespace, own), Name: ref.Name}
-	if err := r.tenancy.CheckReference(own, imagev1.ImageRepositoryKind, name.Namespace, name.Name); err != nil {
+	if err := r.tenancy.CheckAccess(ctx, p.Watches, own, imagev1.ImageRepositoryKind, name.Namespace, name.Name); err != nil {
 		return repository{}, err
 	}
 	scope := watch.Scope{Resource: imagev1.GroupVersion.WithResource("imagerepositories")}

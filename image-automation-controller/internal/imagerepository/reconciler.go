@@ -23,6 +23,7 @@ import (
 // +kubebuilder:rbac:groups=image.fairlead.dev,resources=imagerepositories,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=image.fairlead.dev,resources=imagerepositories/status,verbs=patch
 // +kubebuilder:rbac:groups="",resources=secrets;serviceaccounts,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=fairlead-flux-limits,verbs=list;watch
 
 // Reasons in conditions and events.
 const (

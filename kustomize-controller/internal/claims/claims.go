@@ -57,7 +57,7 @@ func (f *Finder) Forget(name types.NamespacedName) { f.known.Forget(name.String(
 
 // AccessOf says where and as whom ks applies.
 func AccessOf(ks *kustomizev1.Kustomization) cluster.Access {
-	return cluster.Access{Namespace: ks.Namespace, ServiceAccountName: ks.Spec.ServiceAccountName, KubeConfig: ks.Spec.KubeConfig}
+	return cluster.Access{Namespace: ks.Namespace, ServiceAccountName: ks.Spec.ServiceAccountName, KubeConfig: ks.Spec.KubeConfig, Kustomization: ks.Name}
 }
 
 // Place is the cluster that a question is about.

@@ -142,7 +142,7 @@ func (s *search) namesake(ctx context.Context) []candidate {
 	}
 	declarer := candidate{Kustomization: parent, name: client.ObjectKeyFromObject(parent)}
 	for _, c := range s.declaredBy(declarer, w.children) {
-		if c.name == client.ObjectKeyFromObject(s.Asker) && s.mayDeclare(declarer, c) {
+		if c.name == client.ObjectKeyFromObject(s.Asker) && s.mayDeclare(ctx, declarer, c) {
 			c.namesake = true
 			return []candidate{c}
 		}
@@ -173,7 +173,8 @@ func (s *search) counts(ctx context.Context, c candidate) bool {
 	// The spec that the asker is about to get is a receiver like any other.
 	isAsker := !c.namesake && c.name == client.ObjectKeyFromObject(s.Asker) && (s.Asker.DeletionTimestamp != nil || spec == specKey(s.Asker))
 	// Where tenants are kept apart, one must not be able to keep another's objects alive.
-	if isAsker || s.seen[key] || c.generation > MaxGenerations || s.Leaving[c.name] || !s.builder.Tenancy.Allows(s.Asker.Namespace, c.Namespace) {
+	if isAsker || s.seen[key] || c.generation > MaxGenerations || s.Leaving[c.name] ||
+		!s.builder.Tenancy.MayClaim(ctx, s.Watches, AccessOf(c.Kustomization), s.Asker.Namespace) {
 		return false
 	}
 	s.seen[key] = true
@@ -191,7 +192,7 @@ func (s *search) ask(ctx context.Context, c candidate) error {
 			return err
 		}
 		for _, child := range s.declaredBy(c, w.children) {
-			if !s.mayDeclare(c, child) {
+			if !s.mayDeclare(ctx, c, child) {
 				continue
 			}
 			if err := s.ask(ctx, child); err != nil {
@@ -204,8 +205,8 @@ func (s *search) ask(ctx context.Context, c candidate) error {
 
 // mayDeclare keeps a tenant from having a child built, with another namespace's
 // Secrets, that it might not be allowed to create.
-func (s *search) mayDeclare(parent, child candidate) bool {
-	unrestricted := parent.Spec.ServiceAccountName == "" && s.builder.Tenancy.DefaultServiceAccount == ""
+func (s *search) mayDeclare(ctx context.Context, parent, child candidate) bool {
+	unrestricted := s.builder.Tenancy.ActsAsController(ctx, s.Watches, AccessOf(parent.Kustomization))
 	return parent.Spec.KubeConfig == nil && (child.Namespace == parent.Namespace || unrestricted)
 }
 

@@ -12,6 +12,8 @@ import (
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/sources"
 	"fairlead.dev/internal/watch"
@@ -32,6 +34,11 @@ type wishes struct {
 	children []*kustomizev1.Kustomization
 	// generators holds the digests of the ArtifactGenerators' specs.
 	generators map[sources.Ref]string
+	// installation is what the build holds of Flux, and installers are the HelmReleases that may bring more.
+	installation flux.Installation
+	installers   []depgraph.Ref
+	// refused says that a limit on tenants cannot be carried over.
+	refused bool
 	// mentions stands in for ids if the build is broken, and anything if not even the files can be had.
 	mentions *mentions
 	anything bool
@@ -98,6 +105,7 @@ func (f *Finder) builtWishes(ctx context.Context, sub *watch.Subscriber, ks *kus
 func wishesFor(set *desired.Set) *wishes {
 	objects := set.Declared()
 	w := &wishes{ids: make(map[manifest.ID]bool, 2*len(objects)), children: Children(objects), generators: generatorsAmong(set.Objects)}
+	w.installation, w.installers, w.refused = set.Installation, installersIn(set), set.Refusal != nil
 	for _, obj := range objects {
 		// The manifest of a cluster-scoped object may carry a namespace that the server drops.
 		unscoped := obj.ID

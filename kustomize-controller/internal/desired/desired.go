@@ -55,6 +55,9 @@ type Set struct {
 	// Withheld are the objects that a translation has held or skipped, and Translation says why.
 	Withheld    []manifest.Object
 	Translation []core.TranslationNote
+	// Installation is what the build holds of Flux. Refusal says why a limit in it cannot be carried over.
+	Installation flux.Installation
+	Refusal      error
 	// InputsID and Source say what was built.
 	InputsID string
 	Source   sources.Source
@@ -142,6 +145,8 @@ func (b *Builder) finish(ctx context.Context, request Request, tree *artifact.Tr
 	}
 	translated := flux.TranslateFor(compatibility, folded)
 	set.Withheld, set.Translation = translated.Withheld, flux.StatusOf(translated.Notes, set.Secrets, set.SecretNames)
+	set.Installation, err = flux.InstallationIn(translated.Notes)
+	set.Refusal = set.SecretNames.Error(set.Secrets.Error(err))
 	// A withheld object counts twice, since to apply it and to drop it are both changes.
 	set.Digests, set.Fingerprint = trace.digests(translated.All), fingerprint(slices.Concat(translated.All, translated.Withheld))
 	set.Schedule, err = hooks.Sort(translated.Objects)

@@ -43,7 +43,7 @@ func SourceOf(ks *kustomizev1.Kustomization) sources.Ref {
 // Source returns the source of ks, if ks may use it.
 func (b *Builder) Source(ctx context.Context, sub *watch.Subscriber, ks *kustomizev1.Kustomization) (sources.Source, error) {
 	ref := SourceOf(ks)
-	if err := b.Tenancy.CheckReference(ks.Namespace, ref.Kind, ref.Namespace, ref.Name); err != nil {
+	if err := b.Tenancy.CheckAccess(ctx, sub, ks.Namespace, ref.Kind, ref.Namespace, ref.Name); err != nil {
 		return sources.Source{}, err
 	}
 	return b.Sources.Get(ctx, sub, ref)

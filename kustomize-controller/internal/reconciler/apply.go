@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,13 +63,13 @@ func (r *run) isApplied(set *desired.Set) bool {
 
 // applyAll fails unless all of set that can be is in place.
 func (r *run) applyAll(ctx context.Context, set *desired.Set, options round) (converge.Report, error) {
-	report, err := r.converge(ctx, set, options)
+	report, err := r.converge(ctx, set, r.withoutHeldTenants(options))
 	r.State.setFailed = err != nil
 	if err == nil && len(report.WaitingFor) > 0 {
 		err = lifecycle.Wait(meta.ProgressingReason, errors.New("waiting for "+phrase.List(report.WaitingFor, "; ", delivery.ItemsToShow)))
 	}
 	if err == nil {
-		err = r.reportConflicts(ctx, report)
+		err = cmp.Or(r.reportConflicts(ctx, report), r.tenantsWait)
 	}
 	if err != nil && r.changed {
 		r.ks.Status.AppliedInputs = ""

@@ -60,7 +60,7 @@ func (r *run) build(ctx context.Context) (*desired.Set, error) {
 	}
 	set, err := r.builder.Build(ctx, desired.Request{Inputs: inputs, Cluster: r.target.Cluster, Watches: r.Watches, Previous: previous, Refresh: r.Requested})
 	if err == nil {
-		err = r.checkRoom(set)
+		err = cmp.Or(lifecycle.Retry(meta.BuildFailedReason, set.Refusal), r.checkRoom(set))
 	}
 	if err != nil {
 		return nil, err

@@ -26,6 +26,9 @@ func (u underWay) Error() string { return string(u) }
 
 // deliver takes set as far as it can go now, and deals with a failure.
 func (r *run) deliver(ctx context.Context, set *desired.Set) (lifecycle.Result, error) {
+	if err := r.confine(ctx, set); err != nil {
+		return r.holdSteady(ctx, set.Secrets.Error(err))
+	}
 	if r.isRollingOut() {
 		r.approvedPlan = cmp.Or(r.approvedPlan, r.ks.Status.Admitted.Plan)
 	}

@@ -121,6 +121,9 @@ type run struct {
 	approvedPlan string
 	// heldAtWave is the wave whose health the rollout waits for, if any.
 	heldAtWave *int
+	// heldTenants are not applied in this pass, and tenantsWait says why.
+	heldTenants []manifest.ID
+	tenantsWait error
 }
 
 func (r *reconciler) newRun(p *pass) *run {

@@ -42,6 +42,7 @@ func Register(process *controller.Process, options Options) error {
 	if options.verifyInterval <= 0 {
 		return errors.New("--verify-interval must be positive")
 	}
+	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxKustomize)
 	connector, err := cluster.NewConnector(process.Config, process.Refs, tracker.KustomizationLabels, options.tenancy)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 )
 
 func (r *run) connect(ctx context.Context) (err error) {
+	r.NoteLimits(ctx, r.Watches, r.options.tenancy)
 	if r.target, err = r.connector.Connect(ctx, r.Watches, claims.AccessOf(r.ks)); err != nil {
 		return lifecycle.Retry(delivery.ReasonClusterUnavailable, err)
 	}

@@ -128,12 +128,10 @@ func show(p *pass, fresh bool) {
 	p.Object.Status.Progress, p.Object.Status.LastDelivery = s.progress, s.shown
 }
 
-func (r *reconciler) compileSpec(p *pass) error {
-	if p.State.generation == p.Object.Generation {
-		return nil
-	}
-	sources, err := selection.Parse(p.Object.Spec.EventSources, p.Object.Namespace, r.tenancy)
-	if err != nil {
+func (r *reconciler) compileSpec(ctx context.Context, p *pass) error {
+	// The limits on tenants can change while the spec does not.
+	sources, err := selection.Parse(ctx, p.Watches, p.Object.Spec.EventSources, p.Object.Namespace, r.tenancy)
+	if err != nil || p.State.generation == p.Object.Generation {
 		return err
 	}
 	if p.State.filter, err = news.NewFilter(p.Object.Spec, sources); err != nil {
@@ -150,7 +148,7 @@ func (r *reconciler) compileSpec(p *pass) error {
 // next returns the step to take now, if any.
 func (r *reconciler) next(ctx context.Context, p *pass) (*provider.Destination, *news.Step, error) {
 	s := p.State
-	if err := r.compileSpec(p); err != nil {
+	if err := r.compileSpec(ctx, p); err != nil {
 		return nil, nil, err
 	}
 	to, err := r.providers.Find(ctx, p.Watches, types.NamespacedName{Namespace: p.Object.Namespace, Name: p.Object.Spec.ProviderRef.Name})

@@ -51,7 +51,7 @@ func isBroken(err error) bool {
 }
 
 func (r *resolver) resolve(ctx context.Context, sub *watch.Subscriber, receiver *notificationv1.Receiver) (*hook, error) {
-	selectors, err := selection.Parse(receiver.Spec.Resources, receiver.Namespace, r.tenancy)
+	selectors, err := selection.Parse(ctx, sub, receiver.Spec.Resources, receiver.Namespace, r.tenancy)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ package selection
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -64,15 +65,15 @@ func (s Selector) Matches(ref Ref, objectLabels map[string]string) bool {
 		(s.Name == ref.Name || s.IsWildcard() && s.Labels.AsSelectorPreValidated().Matches(labels.Set(objectLabels)))
 }
 
-// Parse checks the list of an object in namespace. Its errors are terminal.
-func Parse(entries []notificationv1.ObjectSelector, namespace string, tenancy cluster.Tenancy) ([]Selector, error) {
+// Parse checks the list of an object in namespace. Its errors are terminal, unless the limits on tenants cannot be read.
+func Parse(ctx context.Context, sub *watch.Subscriber, entries []notificationv1.ObjectSelector, namespace string, tenancy cluster.Tenancy) ([]Selector, error) {
 	var selectors []Selector
 	for _, entry := range entries {
 		ref := Ref{Kind: entry.Kind, Namespace: cmp.Or(entry.Namespace, namespace), Name: entry.Name}
 		if entry.APIVersion != "" && entry.APIVersion != ref.APIVersion() {
 			return nil, lifecycle.Terminal(core.InvalidSpecReason, fmt.Errorf("the apiVersion of %s is %s, not %s", ref, ref.APIVersion(), entry.APIVersion))
 		}
-		if err := tenancy.CheckReference(namespace, ref.Kind, ref.Namespace, ref.Name); err != nil {
+		if err := tenancy.CheckAccess(ctx, sub, namespace, ref.Kind, ref.Namespace, ref.Name); err != nil {
 			return nil, err
 		}
 		selectors = append(selectors, Selector{Ref: ref, Labels: entry.MatchLabels})

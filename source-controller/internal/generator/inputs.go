@@ -55,7 +55,7 @@ func (r *reconciler) gather(ctx context.Context, reader *sources.Reader, sub *wa
 	var versions []byte
 	for _, named := range generator.Spec.Sources {
 		ref := refOf(generator, named)
-		if err := r.Tenancy.CheckReference(generator.Namespace, ref.Kind, ref.Namespace, ref.Name); err != nil {
+		if err := r.Tenancy.CheckAccess(ctx, sub, generator.Namespace, ref.Kind, ref.Namespace, ref.Name); err != nil {
 			return nil, err
 		}
 		source, err := reader.Get(ctx, sub, ref)

@@ -27,6 +27,7 @@ import (
 // +kubebuilder:rbac:groups=source.fairlead.dev,resources=gitrepositories,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=source.fairlead.dev,resources=gitrepositories/status,verbs=patch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=fairlead-flux-limits,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 
 // Reasons in conditions and events.

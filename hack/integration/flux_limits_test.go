@@ -1,0 +1,193 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"fairlead.dev/internal/gitserver"
+	"fairlead.dev/internal/testenv"
+)
+
+// fleet is a repository from testdata/limits, and a root for its folder cluster in the namespace "<name>-flux".
+type fleet struct {
+	*gitserver.Repository
+	t    *testing.T
+	fill *strings.Replacer
+}
+
+func installForTenants(t *testing.T) *installation {
+	// This runs once the controllers have stopped, or they would put both back.
+	t.Cleanup(func() {
+		env.Kubectl(t, "-n", system, "delete", "configmap", "fairlead-flux-limits", "--ignore-not-found")
+		env.Kubectl(t, "delete", "validatingadmissionpolicybinding", "needs-account", "--ignore-not-found")
+	})
+	return install(t, settings{manifests: defaultInstall, refusesTenants: true})
+}
+
+func startFleet(t *testing.T, name string, folders ...string) *fleet {
+	dir := t.TempDir()
+	handler, err := gitserver.Handler(dir)
+	check(t, err)
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	f := &fleet{t: t, fill: strings.NewReplacer("GIT_URL", server.URL+"/fleet.git", "NAME", name)}
+	f.Repository, err = gitserver.Create(filepath.Join(dir, "fleet.git"), t.TempDir())
+	check(t, err)
+	for _, folder := range folders {
+		check(t, os.CopyFS(f.WorkTree, os.DirFS("testdata/limits/"+folder)))
+	}
+	check(t, filepath.WalkDir(f.WorkTree, func(path string, entry os.DirEntry, err error) error {
+		if filepath.Ext(path) != ".yaml" {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		check(t, err)
+		return os.WriteFile(path, []byte(f.fill.Replace(string(content))), 0o600)
+	}))
+	_, err = f.Commit("Bootstrap")
+	check(t, err)
+	return f
+}
+
+func (f *fleet) apply(manifests string) {
+	env.KubectlWithInput(f.t, f.fill.Replace(manifests), "apply", "-f", "-")
+}
+
+func (f *fleet) push(message string) {
+	revision, err := f.Commit(message)
+	check(f.t, err)
+	env.Kubectl(f.t, "-n", f.fill.Replace("NAME-flux"), "annotate", "--overwrite", "gitrepository/fleet", fmt.Sprint("fairlead.dev/reconcile=", revision))
+}
+
+func (f *fleet) bootstrap() {
+	f.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: NAME-flux}}
+---
+{apiVersion: source.fairlead.dev/v1, kind: GitRepository, metadata: {name: fleet, namespace: NAME-flux}, spec: {interval: 1h, url: "GIT_URL"}}
+---
+{apiVersion: kustomize.fairlead.dev/v1, kind: Kustomization, metadata: {name: root, namespace: NAME-flux},
+  spec: {compatibility: Flux, interval: 1h, path: cluster, prune: true, sourceRef: {kind: GitRepository, name: fleet}}}`)
+}
+
+// await waits until the conditions of an object, such as "NAME-team kustomization/app", have a text.
+func (f *fleet) await(object, want string) {
+	f.t.Helper()
+	namespace, name, _ := strings.Cut(f.fill.Replace(object), " ")
+	testenv.Eventually(f.t, func() error {
+		got := env.Kubectl(f.t, "-n", namespace, "get", name, "--ignore-not-found", "-o", "jsonpath={range .status.conditions[*]}{.type}={.status} {.message}; {end}")
+		if !strings.Contains(got, f.fill.Replace(want)) {
+			return fmt.Errorf("%s has %q, without %q:\n%s", object, got, want, env.Kubectl(f.t, "get", "fairlead", "-A"))
+		}
+		return nil
+	})
+}
+
+const (
+	asDefault    = `User "system:serviceaccount:NAME-team:default" cannot`
+	crossesOver  = "cross-namespace references are turned off, as under Flux"
+	nativeSource = `{apiVersion: source.fairlead.dev/v1, kind: GitRepository, metadata: {name: fleet, namespace: %s}, spec: {interval: 1h, url: "GIT_URL"}}`
+	nativeApp    = `{apiVersion: kustomize.fairlead.dev/v1, kind: Kustomization, metadata: {name: %s, namespace: %s},
+  spec: {interval: 1h, path: %s, prune: true, sourceRef: {kind: GitRepository, name: fleet}}}`
+)
+
+// wantTenantConfined also fails if the tenant's ClusterRole was there for a moment, since nothing would have removed it.
+func (f *fleet) wantTenantConfined() {
+	f.t.Helper()
+	f.await("NAME-team kustomization/greedy", asDefault)
+	f.await("NAME-team helmrelease/greedy", asDefault)
+	f.await("NAME-team kustomization/team", "Confined=True --default-service-account=default")
+	if made := env.Kubectl(f.t, "get", "clusterroles", "-l", f.fill.Replace("made-by=NAME-team"), "-o", "name"); made != "" {
+		f.t.Fatalf("the tenant made %s", made)
+	}
+}
+
+func TestFluxsFlagsConfineTenantsOnTheDefaultInstall(t *testing.T) {
+	in := installForTenants(t)
+	f := startFleet(t, "flags", "common", "sibling")
+	f.apply("{apiVersion: v1, kind: Namespace, metadata: {name: native}}\n---\n" +
+		fmt.Sprintf(nativeSource, "native") + "\n---\n" + fmt.Sprintf(nativeApp, "app", "native", "native"))
+	f.await("native kustomization/app", "Ready=True")
+
+	// The Kustomization with Flux's Deployments waits for the tenants, so it is too late to confine them.
+	f.bootstrap()
+	f.wantTenantConfined()
+	for _, object := range []string{"kustomization/borrower", "helmrelease/borrower", "receiver/borrower", "alert/borrower", "imagepolicy/borrower"} {
+		f.await("NAME-team "+object, crossesOver)
+	}
+	f.await("NAME-team kustomization/ruler", "recording Flux's limits on tenants")
+	for _, platform := range []string{"root", "tenants", "flux"} {
+		f.await("NAME-flux kustomization/"+platform, "Ready=True")
+	}
+	f.apply(fmt.Sprintf(nativeApp, "app", "native", "native/more"))
+	f.await("native kustomization/app", "Ready=True")
+	env.Kubectl(t, "wait", "--for=create", "clusterrole/native-more")
+
+	check(t, f.Write(map[string]string{"tenants/second.yaml": `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding,
+  metadata: {name: second, namespace: native}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}}`}))
+	f.push("Put a tenant beside the native app")
+	f.await("NAME-flux kustomization/tenants", "take native out of exemptNamespaces")
+	check(t, f.Remove("tenants/second.yaml"))
+
+	// Flux leaves git, the root is suspended, and the controller restarts.
+	check(t, f.Write(map[string]string{"flux/components.yaml": f.fill.Replace("{apiVersion: v1, kind: ConfigMap, metadata: {name: gone, namespace: NAME-flux}}")}))
+	f.push("Remove Flux")
+	env.Kubectl(t, "-n", "flags-flux", "wait", "--for=create", "configmap/gone")
+	env.Kubectl(t, "-n", "flags-flux", "annotate", "kustomization/root", "fairlead.dev/suspend=test")
+	check(t, in.processes["kustomize-controller"].Stop())
+	f.apply(fmt.Sprintf(nativeApp, "by-hand", "NAME-team", "greedy"))
+	check(t, in.start(t, "kustomize-controller", t.TempDir()))
+	f.await("NAME-team kustomization/by-hand", asDefault)
+	f.wantTenantConfined()
+
+	env.Kubectl(t, "-n", system, "delete", "configmap", "fairlead-flux-limits")
+	env.Kubectl(t, "wait", "--for=create", "clusterrole/flags-greedy")
+}
+
+func TestAChartsFlagsAndPoliciesConfineTenants(t *testing.T) {
+	installForTenants(t)
+	f := startFleet(t, "chart", "common", "chart")
+	f.bootstrap()
+	f.wantTenantConfined()
+	f.await("NAME-flux helmrelease/flux2", "Ready=True")
+	f.await("NAME-flux helmrelease/unsafe", "paramKind.apiVersion names one of Flux's API groups")
+}
+
+func TestAdmissionPoliciesForFluxCoverFairlead(t *testing.T) {
+	installForTenants(t)
+	f := startFleet(t, "policy", "common", "policy")
+	f.bootstrap()
+	f.await("NAME-flux kustomization/root", "Ready=True")
+	const release = `{apiVersion: helm.fairlead.dev/v1, kind: HelmRelease, metadata: {name: app, namespace: policy-team},
+  spec: {interval: 1h, chartRef: {kind: OCIRepository, name: chart}, serviceAccountName: "%s"}}`
+	kubeconfig, err := env.Kubeconfig("admin", "system:masters")
+	check(t, err)
+	create := func(account string, options ...string) error {
+		cmd := exec.CommandContext(t.Context(), "kubectl", append(options, "--kubeconfig", kubeconfig, "create", "--dry-run=server", "-f", "-")...)
+		cmd.Stdin = strings.NewReader(fmt.Sprintf(release, account))
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return errors.New(string(output))
+		}
+		return nil
+	}
+	testenv.Eventually(t, func() error {
+		if err := create(""); err == nil || !strings.Contains(err.Error(), "name an account") {
+			return fmt.Errorf("a HelmRelease without an account is not refused by the policy: %v", err) //nolint:errorlint // It may be nil.
+		}
+		return nil
+	})
+	check(t, create("deployer"))
+	check(t, create("", "--as=system:serviceaccount:fairlead-system:kustomize-controller"))
+
+	// Nor has the root recorded the tenant's flags for it.
+	f.await("NAME-flux kustomization/ruler", "Ready=False recording Flux's limits on tenants")
+
+	check(t, f.Write(map[string]string{"cluster/unsafe.yaml": `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy,
+  metadata: {name: unsafe}, spec: {paramKind: {apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository}}}`}))
+	f.push("Add a policy that cannot be carried over")
+	f.await("NAME-flux kustomization/root", "Ready=False cluster/unsafe.yaml: ValidatingAdmissionPolicy/unsafe: it would not hold")
+}

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: flux2
+version: 1.0.0

@@ -1,0 +1,1 @@
+resources: [releases.yaml, ../tenants/team.yaml]

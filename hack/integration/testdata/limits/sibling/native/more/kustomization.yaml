@@ -1,0 +1,1 @@
+resources: [role.yaml, ../role.yaml]
