@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/sources"
-	"fairlead.dev/source-controller/internal/archive"
 )
 
 // options holds the flags that only this controller has.

@@ -2,6 +2,7 @@ package local_test
 
 import (
 	"os"
+	"path"
 	"strings"
 	"testing"
 )
@@ -89,4 +90,32 @@ func TestTheCheckoutIsReadAsItWouldBePacked(t *testing.T) {
 
 	check(t, os.Symlink("../../outside.yaml", w.path("cluster/outside.yaml")))
 	wantAll(t, w.fairlead(args...), "it points outside the repository", "exit 1")
+}
+
+func TestASourcesSparseCheckoutAndIncludeApply(t *testing.T) {
+	w := newWorkTree(t, offline)
+	configMap := func(name string) string {
+		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: has-" + name + "}}"
+	}
+	app := w.writeApp("shop", "", configMap("outside"))
+	for _, file := range []string{"shop/kept/own", "shop/lib/replaced", "library/base/ignored", "library/other/elsewhere"} {
+		w.write(file+".yaml", configMap(path.Base(file)))
+	}
+	w.write("library/base/replaced.yaml", configMap("included"))
+	w.write("sources.yaml", `{apiVersion: source.fairlead.dev/v1, kind: GitRepository, metadata: {name: repo},
+  spec: {sparseCheckout: [shop/kept, shop/lib], include: [{repository: {name: shared}, fromPath: base, toPath: shop/lib}]}}
+---
+{apiVersion: source.fairlead.dev/v1, kind: GitRepository, metadata: {name: shared}, spec: {ignore: ignored.yaml}}`)
+	args := []string{"build", app, "-f", w.path("sources.yaml")}
+	wantAll(t, w.fairlead(args...), "--source shared=DIR", "exit 1")
+
+	args = append(args, "--source", "shared="+w.path("library"))
+	got := w.fairlead(args...)
+	wantAll(t, got, "has-own", "has-included", "exit 0")
+	wantNone(t, got, "has-outside", "has-replaced", "has-ignored", "has-elsewhere")
+
+	w.replace("sources.yaml", "ignore: ignored.yaml", "include: [{repository: {name: repo}}]")
+	wantAll(t, w.fairlead(args...), "repo includes itself", "exit 1")
+	w.replace("sources.yaml", "include: [{repository: {name: repo}}]", "sparseCheckout: [typo]")
+	wantAll(t, w.fairlead(args...), `there is no "typo"`, "exit 1")
 }

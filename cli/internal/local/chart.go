@@ -77,7 +77,7 @@ func (b *builder) packChart(ctx context.Context, a *app, origin chartOrigin) (pa
 	}
 	switch {
 	case given:
-		files, err = readLocalChart(local)
+		files, err = readLocalChart(ctx, local)
 	case generated:
 		files, err = b.generatedChart(ctx, a, origin.source)
 	default:
@@ -105,14 +105,14 @@ func (b *builder) packChart(ctx context.Context, a *app, origin chartOrigin) (pa
 	return packed, err
 }
 
-func readLocalChart(name string) (map[string][]byte, error) {
+func readLocalChart(ctx context.Context, name string) (map[string][]byte, error) {
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
 		// A pattern of its own turns off the default ones, which are for repositories.
-		tree, err := checkout.Read(name, ".git")
+		folder, err := checkout.Read(ctx, name, checkout.Recipe{Ignore: ".git"})
 		if err != nil {
 			return nil, err
 		}
-		return readChart(tree, ".", nil)
+		return readChart(folder.Tree, ".", nil)
 	}
 	content, err := os.ReadFile(name)
 	if err != nil {

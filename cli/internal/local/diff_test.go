@@ -116,6 +116,46 @@ func TestDiffMasksOldSecretsThatTheCheckoutNoLongerUses(t *testing.T) {
 	}
 }
 
+func TestWhatAParentPutIntoASpecIsMaskedFromBelow(t *testing.T) {
+	space := env.Space(t)
+	w := newWorkTree(t, space.Namespace)
+	const source = "interval: 1h, prune: true, targetNamespace: '@NS@', sourceRef: {kind: GitRepository, name: repo}"
+	children := func(labels, password string) []string {
+		metadata := func(name string) string {
+			return "metadata: {name: " + name + ", namespace: '@NS@', labels: {" + labels + "}}"
+		}
+		return []string{
+			"{apiVersion: v1, kind: ConfigMap, " + metadata("values") + ", data: {values.yaml: 'login: " + password + "-file'}}",
+			"{apiVersion: helm.fairlead.dev/v1, kind: HelmRelease, " + metadata("web") + ", spec: {interval: 1h, " +
+				"chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: repo}}}, " +
+				"valuesFrom: [{kind: ConfigMap, name: values}], values: {colour: turquoise, password: '" + password + "'}}}",
+			"{apiVersion: kustomize.fairlead.dev/v1, kind: Kustomization, " + metadata("child") + ", spec: {path: child, " + source +
+				", postBuild: {substitute: {COLOUR: turquoise, LOGIN: '" + password + "'}}}}",
+		}
+	}
+	w.write("parent/all.yaml", space.Fill(strings.Join(children("", "${PASSWORD}"), "\n---\n")))
+	w.write("child/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {colour: '${COLOUR}', login: '${LOGIN}'}}")
+	w.write("chart/templates/plain.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: b}, data: {a: {{ .Values.login }}, b: {{ .Values.password }}}}")
+	space.Kubectl("create", "secret", "generic", "vars", "--from-literal=PASSWORD=hunter2-now")
+	space.Apply("{apiVersion: kustomize.fairlead.dev/v1, kind: Kustomization, metadata: {name: parent, namespace: '@NS@'}, spec: {path: parent, " +
+		source + ", postBuild: {substituteFrom: [{kind: Secret, name: vars}]}}}")
+
+	for _, c := range []struct{ parent, password, colour string }{
+		{"parent", "hunter2-now", "colour: turquoise"},
+		{"parent", "hunter2-earlier", "colour: turquoise"},
+		{"unknown", "hunter2-now", "colour: '***'"},
+	} {
+		for _, child := range children("kustomize.fairlead.dev/name: "+c.parent+", kustomize.fairlead.dev/namespace: '@NS@'", c.password) {
+			space.Apply(child)
+		}
+		for _, args := range []string{"diff hr/web", "diff ks/child", "build hr/web"} {
+			got := w.fairlead(strings.Fields(args)...)
+			wantAll(t, got, c.colour)
+			wantNone(t, got, "hunter2", "aHVudGVy")
+		}
+	}
+}
+
 func TestDiffExitsWith2OnAnError(t *testing.T) {
 	w := newWorkTree(t, env.Namespace(t))
 	app := func(name, spec, content string) string {

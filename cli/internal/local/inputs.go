@@ -34,7 +34,9 @@ type inputs struct {
 	asked map[manifest.ID]manifest.Object
 	// server is nil without a cluster.
 	server *server
-	keys   map[string][]byte
+	// parents is nil without a cluster.
+	parents *parents
+	keys    map[string][]byte
 	// secrets holds the values that the given files had encrypted.
 	secrets *redact.Set
 }
@@ -50,6 +52,10 @@ func newInputs() *inputs {
 func (in *inputs) find(ctx context.Context, a *app, id manifest.ID) (*manifest.Object, error) {
 	if obj, found := in.given[id]; found {
 		a.inherit(obj, in.secrets)
+		// The cluster's copy may hold secrets that the file has only variables for.
+		if live, _ := in.server.read(ctx, id); live != nil && in.parents.useSecrets(ctx, *live) {
+			a.usesSecrets = true
+		}
 		return &obj, nil
 	}
 	obj, found := in.built[id]
@@ -62,7 +68,11 @@ func (in *inputs) find(ctx context.Context, a *app, id manifest.ID) (*manifest.O
 		a.usesSecrets = a.usesSecrets || in.makers[id].usesSecrets
 		return &obj, nil
 	}
-	return in.server.read(ctx, id)
+	live, err := in.server.read(ctx, id)
+	if live != nil {
+		in.parents.conceal(ctx, a, *live)
+	}
+	return live, err
 }
 
 // inherit takes over those of secrets that went into obj.

@@ -98,6 +98,7 @@ func (o *options) run(ctx context.Context, s *session.Session, args []string, co
 			return err
 		}
 		defer in.server.watches.Release()
+		in.parents = &parents{options: o, inputs: in, built: map[manifest.ID]*app{}}
 	}
 	b := newBuilder(o, in)
 	b.comparing = comparing

@@ -1,12 +1,13 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/cli/internal/local/checkout"
@@ -17,9 +18,10 @@ import (
 // sources says which folder stands for which source.
 type sources struct {
 	// main is the source of the first app, for which the checkout stands.
-	main  manifest.ID
-	trees map[folder]*artifact.Tree
-	asked []manifest.ID
+	main manifest.ID
+	// packed holds the artifacts by their folder and recipe.
+	packed map[string]*checkout.Artifact
+	asked  []manifest.ID
 	// making holds the ExternalArtifacts that are being made.
 	making map[manifest.ID]bool
 	// origins maps the files of each ExternalArtifact that was made to their paths in its sources.
@@ -28,7 +30,9 @@ type sources struct {
 	missed []int
 }
 
-type folder struct{ path, ignore string }
+func newSources() *sources {
+	return &sources{packed: map[string]*checkout.Artifact{}, making: map[manifest.ID]bool{}, origins: map[manifest.ID]map[string]string{}}
+}
 
 // absentSourceError says that an app's files are not on this machine.
 type absentSourceError struct{ message string }
@@ -41,39 +45,78 @@ func sourceID(kind, namespace, name string) manifest.ID {
 
 // tree returns the local files that stand for a source.
 func (b *builder) tree(ctx context.Context, a *app, id manifest.ID) (*artifact.Tree, error) {
-	var at folder
-	var named bool
-	b.sources.asked = append(b.sources.asked, id)
-	if at.path, named = pathFor(b.options.sources, id); !named {
+	if _, named := pathFor(b.options.sources, id); !named {
 		if id.Kind == sourcev1.ExternalArtifactKind {
 			return b.generated(ctx, a, id)
 		}
 		if b.sources.main == (manifest.ID{}) && a.parent == nil {
 			b.sources.main = id
 		}
-		if at.path = b.options.checkout; id != b.sources.main {
+	}
+	packed, err := b.pack(ctx, a, id, nil)
+	if err != nil {
+		return nil, err
+	}
+	return packed.Tree, nil
+}
+
+// pack makes a source's artifact from its folder. includers are the sources that wait for it.
+func (b *builder) pack(ctx context.Context, a *app, id manifest.ID, includers []manifest.ID) (*checkout.Artifact, error) {
+	if slices.Contains(includers, id) {
+		return nil, fmt.Errorf("%s includes itself", id)
+	}
+	b.sources.asked = append(b.sources.asked, id)
+	dir, named := pathFor(b.options.sources, id)
+	if !named {
+		if dir = b.options.checkout; id != b.sources.main {
 			return nil, &absentSourceError{fmt.Sprintf("the checkout does not stand for %s; pass --source %s=DIR", id, id.Name)}
 		}
 	}
-	source, err := b.inputs.find(ctx, a, id)
+	spec, err := b.contentSpec(ctx, a, id)
 	if err != nil {
-		a.note("its source's spec.ignore is not known: %v", err)
+		return nil, err
 	}
-	if source != nil {
-		content := source.Content().Object
-		at.ignore, _, _ = unstructured.NestedString(content, "spec", "ignore")
-		for _, field := range []string{"include", "sparseCheckout"} {
-			if list, _, _ := unstructured.NestedSlice(content, "spec", field); len(list) > 0 {
-				a.note("%s sets spec.%s, which is not applied to a checkout", id, field)
-			}
+	recipe := checkout.Recipe{Ignore: spec.Ignore, Sparse: spec.SparseCheckout}
+	for _, include := range spec.Include {
+		name := include.Repository.Name
+		source, err := b.pack(ctx, a, sourceID(id.Kind, id.Namespace, name), append(includers, id))
+		if err != nil {
+			return nil, fmt.Errorf("%s includes another: %w", id, err)
 		}
+		recipe.Includes = append(recipe.Includes, checkout.Include{Name: name, From: include.FromPath, To: cmp.Or(include.ToPath, name), Source: source})
 	}
-	if b.sources.trees[at] == nil {
-		if b.sources.trees[at], err = checkout.Read(at.path, at.ignore); err != nil {
+	// Included artifacts come from this cache too, so their addresses tell them apart.
+	key := fmt.Sprintf("%q %#v", dir, recipe)
+	if b.sources.packed[key] == nil {
+		if b.sources.packed[key], err = checkout.Read(ctx, dir, recipe); err != nil {
 			return nil, err
 		}
 	}
-	return b.sources.trees[at], nil
+	return b.sources.packed[key], nil
+}
+
+// contentSpec is the part of a source's spec that decides which files it publishes.
+type contentSpec struct {
+	Ignore         string                `json:"ignore"`
+	SparseCheckout []string              `json:"sparseCheckout"`
+	Include        []sourcev1.GitInclude `json:"include"`
+}
+
+func (b *builder) contentSpec(ctx context.Context, a *app, id manifest.ID) (contentSpec, error) {
+	source, err := b.inputs.find(ctx, a, id)
+	if err != nil {
+		a.note("its source's ignore, sparseCheckout and include are not known: %v", err)
+	}
+	if source == nil {
+		return contentSpec{}, nil
+	}
+	var parsed struct {
+		Spec contentSpec `json:"spec"`
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(source.Content().Object, &parsed); err != nil {
+		return contentSpec{}, fmt.Errorf("%s: %w", id, err)
+	}
+	return parsed.Spec, nil
 }
 
 // checkNames keeps a misspelt --source from passing for the checkout.

@@ -49,12 +49,12 @@ func (s *Surveyor) Run(ctx context.Context, dir string) (surveys []Survey, err e
 	if err = errors.Join(err, s.options.complete()); err != nil {
 		return nil, err
 	}
-	tree, err := checkout.Read(s.options.checkout, "")
+	files, err := checkout.Read(ctx, s.options.checkout, checkout.Recipe{})
 	if err != nil {
 		return nil, err
 	}
-	for _, folder := range clusterFolders(tree, folder) {
-		survey, err := s.survey(ctx, tree, folder)
+	for _, folder := range clusterFolders(files.Tree, folder) {
+		survey, err := s.survey(ctx, files.Tree, folder)
 		if err != nil {
 			return nil, err
 		}

@@ -12,7 +12,6 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
@@ -80,8 +79,7 @@ type builder struct {
 }
 
 func newBuilder(o *options, in *inputs) *builder {
-	known := &sources{trees: map[folder]*artifact.Tree{}, making: map[manifest.ID]bool{}, origins: map[manifest.ID]map[string]string{}}
-	return &builder{options: o, inputs: in, sources: known, renderer: render.New(render.Options{})}
+	return &builder{options: o, inputs: in, sources: newSources(), renderer: render.New(render.Options{})}
 }
 
 // walk builds roots and, if asked, their descendants. One may need a ConfigMap

@@ -14,13 +14,13 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/outbound"
 	"fairlead.dev/internal/refs"
 	"fairlead.dev/internal/registry/cloud"
 	"fairlead.dev/internal/watch"
-	"fairlead.dev/source-controller/internal/archive"
 	"fairlead.dev/source-controller/internal/store"
 	"fairlead.dev/source-controller/internal/sweeper"
 )

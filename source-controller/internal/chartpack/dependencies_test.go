@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/source-controller/internal/archive"
 )
 
 func TestEachDependencyComesFromOnePlace(t *testing.T) {

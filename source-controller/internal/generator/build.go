@@ -14,11 +14,11 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/compose"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/watch"
-	"fairlead.dev/source-controller/internal/archive"
 	"fairlead.dev/source-controller/internal/store"
 )
 

@@ -13,6 +13,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compose"
@@ -21,7 +22,6 @@ import (
 	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/sources"
 	"fairlead.dev/internal/watch"
-	"fairlead.dev/source-controller/internal/archive"
 	"fairlead.dev/source-controller/internal/store"
 	"fairlead.dev/source-controller/internal/sweeper"
 )

@@ -13,9 +13,9 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/registry"
-	"fairlead.dev/source-controller/internal/archive"
 	"fairlead.dev/source-controller/internal/filetree"
 )
 

@@ -2,30 +2,15 @@
 package checkout
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
-	"errors"
+	"context"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 
+	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/ignore"
 	"fairlead.dev/internal/limits"
-)
-
-const (
-	brokenLinkRecord = "FAIRLEAD.brokenLink"
-	maxLinkHops      = 40
-
-	causeOutside = "it points outside the repository"
-	causeLoop    = "it is part of a loop"
-	causeDangles = "its target does not exist"
 )
 
 // Root returns the top of the git work tree around a directory, or else that directory.
@@ -39,142 +24,56 @@ func Root(inside string) (string, error) {
 	return start, err
 }
 
-// entry is a file at its real path, or a link that cannot be followed.
-type entry struct{ name, real, broken string }
-
-type reader struct {
-	files   fs.FS
-	git     *gitRules
-	rules   *ignore.Rules
-	entries []entry
-	visited int
+// Recipe is what a source's spec says about the content of its artifact.
+type Recipe struct {
+	Ignore   string
+	Sparse   []string
+	Includes []Include
 }
 
-// Read returns the files of dir that an artifact would hold. patterns are the source's spec.ignore.
-func Read(dir, patterns string) (*artifact.Tree, error) {
+// Include copies a part of another source.
+type Include struct {
+	Name, From, To string
+	Source         *Artifact
+}
+
+// Artifact is the files that a source would publish.
+type Artifact struct {
+	*artifact.Tree
+	packed []byte
+}
+
+// Read returns the artifact that the files of dir would make.
+func Read(ctx context.Context, dir string, recipe Recipe) (*Artifact, error) {
+	packed, err := pack(ctx, dir, recipe)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", dir, err)
+	}
+	tree, err := artifact.Read(bytes.NewReader(packed), artifact.Limits{})
+	return &Artifact{Tree: tree, packed: packed}, err
+}
+
+func pack(ctx context.Context, dir string, recipe Recipe) ([]byte, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	r := &reader{files: root.FS(), rules: ignore.NewRules(&patterns)}
-	if r.git, err = readGitRules(dir); err != nil {
+	rules, err := readGitRules(dir)
+	if err != nil {
 		return nil, err
 	}
+	content := archive.New(archive.Limits{MaxBytes: limits.ArtifactBytes.Get(), MaxFiles: int(limits.ArtifactFiles.Get())}, &recipe.Ignore)
+	defer content.Close()
+	if err := content.AddTree(ctx, committable{root.FS(), rules}, recipe.Sparse); err != nil {
+		return nil, err
+	}
+	for _, include := range recipe.Includes {
+		if err := content.Include(bytes.NewReader(include.Source.packed), include.From, include.To); err != nil {
+			return nil, fmt.Errorf("include: GitRepository %s: %w", include.Name, err)
+		}
+	}
 	var packed bytes.Buffer
-	if err = r.walk(".", ".", nil); err == nil {
-		err = r.pack(&packed)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", dir, err)
-	}
-	return artifact.Read(&packed, artifact.Limits{})
-}
-
-// walk lists the folder that lies at the real path folder, and is called name in the artifact.
-func (r *reader) walk(name, folder string, open []string) error {
-	children, err := fs.ReadDir(r.files, folder)
-	if err != nil {
-		return err
-	}
-	if content, err := fs.ReadFile(r.files, path.Join(folder, ".sourceignore")); err == nil {
-		if err := r.rules.AddFile(name, content); err != nil {
-			return fmt.Errorf("%s: %w", path.Join(name, ".sourceignore"), err)
-		}
-	}
-	if content, err := fs.ReadFile(r.files, path.Join(folder, ".gitignore")); err == nil && name == folder {
-		r.git.addFile(folder, content)
-	}
-	open = append(slices.Clip(open), folder)
-	for _, child := range children {
-		found, kind := entry{name: path.Join(name, child.Name()), real: path.Join(folder, child.Name())}, child.Type()
-		if child.Name() == ".git" || r.git.excludes(found.real, child.IsDir()) {
-			continue
-		}
-		if r.visited++; int64(r.visited) > limits.ArtifactFiles.Get() {
-			return fmt.Errorf("it holds more than %s", limits.ArtifactFiles.Stated())
-		}
-		if kind == fs.ModeSymlink {
-			found.real, kind, found.broken = r.resolve(found.real)
-		}
-		if kind.IsDir() && slices.Contains(open, found.real) {
-			found.broken = causeLoop
-		}
-		if found.broken != "" || kind.IsRegular() {
-			r.entries = append(r.entries, found)
-		} else if kind.IsDir() {
-			if err := r.walk(found.name, found.real, open); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// resolve follows a link part by part, so that it cannot leave the checkout even to come back.
-func (r *reader) resolve(link string) (at string, kind fs.FileMode, broken string) {
-	at, kind = ".", fs.ModeDir
-	for pending, hops := strings.Split(link, "/"), 0; len(pending) > 0; {
-		part := pending[0]
-		pending = pending[1:]
-		if part == ".." && at == "." {
-			return "", 0, causeOutside
-		}
-		next := path.Join(at, part)
-		info, err := fs.Lstat(r.files, next)
-		if err != nil || !kind.IsDir() || part == ".git" || r.git.excludes(next, info.IsDir()) {
-			return "", 0, causeDangles
-		}
-		if info.Mode().Type() != fs.ModeSymlink {
-			at, kind = next, info.Mode().Type()
-			continue
-		}
-		target, err := fs.ReadLink(r.files, next)
-		switch hops++; {
-		case hops > maxLinkHops:
-			return "", 0, causeLoop
-		case err != nil:
-			return "", 0, causeDangles
-		case filepath.IsAbs(target):
-			return "", 0, causeOutside
-		}
-		pending = append(strings.Split(filepath.ToSlash(target), "/"), pending...)
-	}
-	return at, kind, ""
-}
-
-func (r *reader) pack(packed *bytes.Buffer) error {
-	zipped, err := gzip.NewWriterLevel(packed, gzip.NoCompression)
-	if err != nil {
-		return err
-	}
-	archive := tar.NewWriter(zipped)
-	for _, file := range r.entries {
-		if r.rules.Exclude(file.name) {
-			continue
-		}
-		if err := r.write(archive, file, limits.ArtifactBytes.Get()-int64(packed.Len())); err != nil {
-			return err
-		}
-	}
-	return errors.Join(archive.Close(), zipped.Close())
-}
-
-func (r *reader) write(archive *tar.Writer, file entry, room int64) error {
-	if file.broken != "" {
-		return archive.WriteHeader(&tar.Header{
-			Typeflag: tar.TypeSymlink, Name: file.name, Linkname: path.Base(file.name), PAXRecords: map[string]string{brokenLinkRecord: file.broken},
-		})
-	}
-	if info, err := fs.Stat(r.files, file.real); err == nil && info.Size() > room {
-		return fmt.Errorf("with %s it passes %s; leave large files out with .sourceignore", file.name, limits.ArtifactBytes.Stated())
-	}
-	content, err := fs.ReadFile(r.files, file.real)
-	if err == nil {
-		err = archive.WriteHeader(&tar.Header{Name: file.name, Mode: 0o644, Size: int64(len(content))})
-	}
-	if err == nil {
-		_, err = archive.Write(content)
-	}
-	return err
+	err = content.Write(ctx, &packed)
+	return packed.Bytes(), err
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fluxcd/pkg/sourceignore"
@@ -26,9 +27,54 @@ func readPatterns(folder string, content []byte) []gitignore.Pattern {
 	return sourceignore.ReadPatterns(bytes.NewReader(bytes.TrimPrefix(content, []byte(text.ByteOrderMark))), domain)
 }
 
-// gitRules find what git ignores, and so never reaches a source. They are nil outside a work tree.
+// committable is a work tree without what git ignores, which never reaches a source.
+type committable struct {
+	fs.FS
+	rules *gitRules
+}
+
+func (c committable) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(c.FS, name)
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return c.hides(path.Join(name, entry.Name()), entry.IsDir()) }), err
+}
+
+func (c committable) Lstat(name string) (fs.FileInfo, error) {
+	info, err := fs.Lstat(c.FS, name)
+	if err == nil && c.hides(name, info.IsDir()) {
+		return nil, &fs.PathError{Op: "lstat", Path: name, Err: fs.ErrNotExist}
+	}
+	return info, err
+}
+
+func (c committable) ReadLink(name string) (string, error) { return fs.ReadLink(c.FS, name) }
+
+func (c committable) hides(name string, isDir bool) bool {
+	if path.Base(name) == ".git" {
+		return true
+	}
+	return c.rules != nil && !c.rules.tracked[name] && gitignore.NewMatcher(c.patternsIn(path.Dir(name))).Match(strings.Split(name, "/"), isDir)
+}
+
+// patternsIn returns those of a folder's .gitignore, after those of the folders above it.
+func (c committable) patternsIn(folder string) []gitignore.Pattern {
+	patterns, known := c.rules.patterns[folder]
+	if known {
+		return patterns
+	}
+	if folder != "." {
+		patterns = c.patternsIn(path.Dir(folder))
+	}
+	if content, err := fs.ReadFile(c.FS, path.Join(folder, ".gitignore")); err == nil {
+		patterns = slices.Concat(patterns, readPatterns(folder, content))
+	}
+	c.rules.patterns[folder] = patterns
+	return patterns
+}
+
+// gitRules are nil outside a work tree.
 type gitRules struct {
-	patterns []gitignore.Pattern
+	// patterns holds those that apply in each folder that has been asked about.
+	patterns map[string][]gitignore.Pattern
 	// tracked holds the files of the index, and their folders.
 	tracked map[string]bool
 }
@@ -53,21 +99,11 @@ func readGitRules(dir string) (*gitRules, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && len(staged.Entries) == 0 {
 		return nil, fmt.Errorf("reading git's index in %s: %w", dir, err)
 	}
-	rules := &gitRules{tracked: map[string]bool{".": true}}
+	rules := &gitRules{patterns: map[string][]gitignore.Pattern{}, tracked: map[string]bool{".": true}}
 	for _, file := range staged.Entries {
 		for name := path.Clean(file.Name); !rules.tracked[name]; name = path.Dir(name) {
 			rules.tracked[name] = true
 		}
 	}
 	return rules, nil
-}
-
-func (r *gitRules) addFile(folder string, content []byte) {
-	if r != nil {
-		r.patterns = append(r.patterns, readPatterns(folder, content)...)
-	}
-}
-
-func (r *gitRules) excludes(name string, isDir bool) bool {
-	return r != nil && !r.tracked[name] && gitignore.NewMatcher(r.patterns).Match(strings.Split(name, "/"), isDir)
 }

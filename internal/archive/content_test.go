@@ -16,8 +16,8 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/source-controller/internal/archive"
 )
 
 // In a tree, content that starts with "->" makes a symlink.
