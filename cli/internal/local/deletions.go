@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -77,7 +78,12 @@ func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*com
 	if err != nil || !one.prunes || !cluster.Same(identity, inventory.ClusterOf(live.Status.Inventory)) {
 		return err
 	}
-	declared, stale := declaredIn(one, all), inventory.Set{}
+	staying := all
+	if one.reinstall != "" {
+		one.note("the release would be uninstalled first, since %s", one.reinstall)
+		staying = slices.DeleteFunc(slices.Clone(all), func(other *comparison) bool { return other == one })
+	}
+	declared, stale := declaredIn(one, staying), inventory.Set{}
 	for id, entry := range recorded {
 		// A change of spec.compatibility deletes nothing.
 		twin, hasTwin := flux.Twin(id)
@@ -96,7 +102,9 @@ func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*com
 	}
 	var residents []prune.Resident
 	for _, found := range one.changes {
-		residents = append(residents, prune.Resident{Location: found.Location, Protected: found.manifest.Directives.NoPrune})
+		if one.reinstall == "" {
+			residents = append(residents, prune.Resident{Location: found.Location, Protected: found.manifest.Directives.NoPrune})
+		}
 	}
 	prune.SpareContainers(leftovers)
 	prune.HoldOccupied(leftovers, residents, one.guarded)
@@ -113,13 +121,18 @@ func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*com
 	}
 	steps, err := prune.Cascade{Pruner: pruner, Residents: residents, Spare: spare}.Expand(ctx, prune.Steps(leftovers))
 	for _, step := range steps {
+		if at := slices.IndexFunc(one.changes, func(found change) bool { return found.ID == step.ID }); at >= 0 && one.reinstall != "" {
+			one.changes[at].action = actionRecreate
+			continue
+		}
 		found := change{Location: cluster.Location{ID: step.ID}, action: actionDelete}
 		if step.Via != "" {
 			found.note = "goes with " + step.Via
 		}
 		one.changes = append(one.changes, found)
 	}
-	if why := plan.Guard(steps, plan.Circumstances{Before: len(recorded), After: len(one.objects), Self: one.ID}); why != "" && one.guarded {
+	why := plan.Guard(steps, plan.Circumstances{Before: len(recorded), After: len(one.objects), Self: one.ID})
+	if why = cmp.Or(why, one.reinstall); why != "" && one.guarded {
 		one.note("the deletions would wait for approval: %s", why)
 	}
 	return err

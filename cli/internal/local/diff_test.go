@@ -40,6 +40,17 @@ func TestDiffAgreesWithTheControllers(t *testing.T) {
 	}
 	wantAll(t, w.fairlead("build", "ks/app"), "postgres://app:***@db", "exit 0")
 
+	for _, c := range []struct{ file, old, fresh string }{
+		{"cluster/web.yaml", "  interval: 1h", "  releaseName: other\n  interval: 1h"},
+		{"cluster/web.yaml", "  interval: 1h", "  storageNamespace: default\n  interval: 1h"},
+		{"chart/Chart.yaml", "name: web", "name: renamed"},
+	} {
+		w.replace(c.file, c.old, c.fresh)
+		wantAll(t, w.fairlead("diff", "-f", w.path("cluster/web.yaml")),
+			"would be uninstalled first", "! recreate ConfigMap/NAMESPACE/only-blue", "would wait for approval", "exit 1")
+		w.replace(c.file, c.fresh, c.old)
+	}
+
 	w.replace("settings/secret.yaml", "hunter2-old", "hunter2-new")
 	w.replace("app/config.yaml", "second line", "``` </details> @everyone <img src=x>")
 	w.replace("app/hook.yaml", "once", "again")

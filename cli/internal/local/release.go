@@ -49,6 +49,10 @@ func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object)
 		if err := b.observe(ctx, a, &job); err != nil {
 			return err
 		}
+		if a.reinstall = job.whyReinstall(&live); a.reinstall != "" {
+			// An immutable field is no obstacle to an object that is made anew.
+			job.stored, job.deployed, a.force = nil, false, true
+		}
 	}
 	request := job.request()
 	rendered, err := request.Render(ctx)

@@ -89,3 +89,15 @@ func sameEdits(wanted, live *helmv1.HelmReleaseSpec) bool {
 	}
 	return reflect.DeepEqual(edits(wanted), edits(live))
 }
+
+// whyReinstall returns what would make the controller uninstall the running release, or "".
+func (j *helmJob) whyReinstall(live *helmv1.HelmRelease) string {
+	running, renamesInPlace := live.Status.ReleaseIdentity, j.release.Spec.Upgrade.ChartNameChangeStrategy == helmv1.ChartNameInPlaceUpdate
+	switch {
+	case running.ReleaseName != "" && running != j.release.WantedRelease():
+		return "releaseName, targetNamespace or storageNamespace changes"
+	case j.stored != nil && j.stored.Chart.Name() != j.chart.Name() && !renamesInPlace:
+		return "the chart's name changes"
+	}
+	return ""
+}

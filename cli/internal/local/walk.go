@@ -60,6 +60,8 @@ type app struct {
 	guarded bool
 	// newNamespace is created if it is missing.
 	newNamespace string
+	// reinstall says why the running release would be uninstalled first, if it would.
+	reinstall string
 }
 
 func (a *app) note(format string, args ...any) {
