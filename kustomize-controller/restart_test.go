@@ -115,9 +115,13 @@ func TestACommitDuringARestartLeavesUnchangedManifestsAlone(t *testing.T) {
 		"jobs/done.yaml": job("done", "v1", ttl), "jobs/changed.yaml": job("changed", "v1", ttl),
 		"report/a.yaml": configMap("a", "1"), "report/b.yaml": configMap("b", "1"),
 	})
-	p.deploy("jobs", "")
+	p.Apply(secretWith("vars", "pin", "v4711"))
+	p.commit(files{"jobs/secret.yaml": job("with-secret", "x${pin}", ttl), "report/secret.yaml": secretWith("login", "key", "in git")})
+	p.deploy("jobs", variablesFromSecret)
 	p.deploy("report", "sync: {selfHeal: false}")
 	restartController(t, func() {
+		p.Delete("Job/with-secret")
+		p.Patch("Secret/login", "someone", "data: {key: ZWRpdGVk}")
 		p.Delete("Job/done")
 		p.Delete("Job/changed")
 		p.Patch("ConfigMap/a", "someone", "data: {value: edited}")
@@ -125,9 +129,11 @@ func TestACommitDuringARestartLeavesUnchangedManifestsAlone(t *testing.T) {
 	})
 	p.await("jobs", p.applied, synced)
 	p.WantAbsent("Job/done")
+	p.WantAbsent("Job/with-secret")
 	p.Live("Job/changed")
 	p.await("report", p.applied, outOfSync("DriftDetected", "someone"))
 	p.WantField("ConfigMap/a", "data.value", "edited")
+	p.WantField("Secret/login", "data.key", "ZWRpdGVk")
 	p.WantField("ConfigMap/b", "data.value", "2")
 }
 

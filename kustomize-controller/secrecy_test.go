@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/google/go-cmp/cmp"
 )
 
 func TestAnInvalidNameFromASecretIsNeverShown(t *testing.T) {
@@ -47,7 +46,7 @@ func TestAValidNameFromASecretIsMaskedAndOtherNamesAreNot(t *testing.T) {
 	}
 }
 
-func TestOnlyManifestsWithoutSecretsGetADigest(t *testing.T) {
+func TestTheDigestOfASecretManifestAllowsNoGuessing(t *testing.T) {
 	p, key := parallelProject(t), newAgeKey(t)
 	p.Apply(key.secret())
 	p.Apply(secretWith("vars", "pin", "4711"))
@@ -56,16 +55,30 @@ func TestOnlyManifestsWithoutSecretsGetADigest(t *testing.T) {
 		"app/substituted.yaml": configMap("substituted", "x${pin}y"),
 		"app/decrypted.yaml":   p.encrypt(key, "d.yaml", configMap("decrypted", plantedValue)),
 	})
-	for spec, want := range map[string][]string{"sync: {selfHeal: false}": {p.ns + "_plain__ConfigMap"}, "sync: {selfHeal: true}": nil} {
-		p.deploy("app", strings.Join([]string{variablesFromSecret, decryptWithKeys, spec}, "\n"))
-		var got []string
+	digests := func(selfHeal string) map[string]string {
+		p.deploy("app", strings.Join([]string{variablesFromSecret, decryptWithKeys, "sync: {selfHeal: " + selfHeal + "}"}, "\n"))
+		found := map[string]string{}
 		for _, entry := range p.await("app").Status.Inventory.Entries {
 			if entry.Digest != "" {
-				got = append(got, entry.ID)
+				found[entry.ID] = entry.Digest
 			}
 		}
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("with %s: %s", spec, diff)
+		return found
+	}
+	first := digests("false")
+	// Whoever declares the same manifests has another key.
+	p.Delete("Kustomization/app")
+	p.AwaitGone("Kustomization/app")
+	second := digests("false")
+	if len(first) != 4 || len(second) != 4 {
+		t.Fatalf("the digests are %v and %v", first, second)
+	}
+	for id, digest := range first {
+		if isPlain := id == p.ns+"_plain__ConfigMap"; isPlain != (second[id] == digest) {
+			t.Errorf("%s has the digests %s and %s", id, digest, second[id])
 		}
+	}
+	if unneeded := digests("true"); len(unneeded) > 0 {
+		t.Errorf("with selfHeal, the digests are %v", unneeded)
 	}
 }

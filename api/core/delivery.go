@@ -119,7 +119,7 @@ type InventoryEntry struct {
 	Keep bool `json:"keep,omitempty"`
 
 	// Identifies the manifest that was last applied, where a restart must not
-	// apply it again. An object that holds a secret value has none.
+	// apply it again. It is keyed if the object holds a secret value.
 	// +optional
 	Digest string `json:"digest,omitempty"`
 

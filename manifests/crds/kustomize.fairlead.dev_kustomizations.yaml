@@ -746,7 +746,7 @@ spec:
                         digest:
                           description: |-
                             Identifies the manifest that was last applied, where a restart must not
-                            apply it again. An object that holds a secret value has none.
+                            apply it again. It is keyed if the object holds a secret value.
                           type: string
                         failed:
                           description: The object is a Job that has failed, and that

@@ -21,6 +21,7 @@ import (
 	"fairlead.dev/internal/keyring"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/plankey"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/refs"
 	"fairlead.dev/internal/render"
@@ -79,6 +80,8 @@ type Request struct {
 	Previous *Set
 	// Refresh bypasses the build cache.
 	Refresh bool
+	// Key is asked if an object that needs a digest holds a secret value. It is nil for a build that is not applied.
+	Key func() (plankey.Key, error)
 }
 
 // Build returns the objects for a request. Its errors are marked for the
@@ -147,8 +150,11 @@ func (b *Builder) finish(ctx context.Context, request Request, tree *artifact.Tr
 	set.Withheld, set.Translation = translated.Withheld, flux.StatusOf(translated.Notes, set.Secrets, set.SecretNames)
 	set.Installation, err = flux.InstallationIn(translated.Notes)
 	set.Refusal = set.SecretNames.Error(set.Secrets.Error(err))
+	if set.Digests, err = trace.digests(translated.All, request.Key); err != nil {
+		return err
+	}
 	// A withheld object counts twice, since to apply it and to drop it are both changes.
-	set.Digests, set.Fingerprint = trace.digests(translated.All), fingerprint(slices.Concat(translated.All, translated.Withheld))
+	set.Fingerprint = fingerprint(slices.Concat(translated.All, translated.Withheld))
 	set.Schedule, err = hooks.Sort(translated.Objects)
 	return set.SecretNames.Error(set.Secrets.Error(err))
 }

@@ -12,6 +12,7 @@ import (
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/plankey"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/render"
 )
@@ -55,21 +56,27 @@ func (t trace) secretNames(objects []manifest.Object) *redact.Set {
 	return names
 }
 
-// digests leaves out each object whose digest would allow guessing a secret value.
-func (t trace) digests(objects []manifest.Object) map[manifest.ID]string {
+// digests uses the key for each object whose plain digest would allow guessing a secret value. Without one, it leaves those out.
+func (t trace) digests(objects []manifest.Object, loadKey func() (plankey.Key, error)) (map[manifest.ID]string, error) {
 	digests := map[manifest.ID]string{}
 	for i, obj := range objects {
-		needed := !t.inputs.owner.Spec.SelfHeals() || obj.GroupKind() == health.JobKind && health.HasTTL(obj.Content())
-		if !needed || obj.Group == "" && obj.Kind == "Secret" {
+		if needed := !t.inputs.owner.Spec.SelfHeals() || obj.GroupKind() == health.JobKind && health.HasTTL(obj.Content()); !needed {
 			continue
 		}
 		sum, template := obj.Hash(), t.templates[i]
 		text := string(appendScalars(nil, template.Content().Object))
-		if substituted := sum != template.Hash() && t.usesSecretVariable(text); !substituted && !holds(text, t.decrypted) {
+		substituted := sum != template.Hash() && t.usesSecretVariable(text)
+		if isSecret := obj.Group == "" && obj.Kind == "Secret"; !isSecret && !substituted && !holds(text, t.decrypted) {
 			digests[obj.ID] = hex.EncodeToString(sum[:digestBytes])
+		} else if loadKey != nil {
+			key, err := loadKey()
+			if err != nil {
+				return nil, err
+			}
+			digests[obj.ID] = key.Digest(sum[:])[:2*digestBytes]
 		}
 	}
-	return digests
+	return digests, nil
 }
 
 func (t trace) usesSecretVariable(template string) bool {

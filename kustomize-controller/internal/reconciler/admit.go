@@ -40,6 +40,13 @@ func (r *run) loadKey(ctx context.Context) (err error) {
 	return err
 }
 
+func (r *run) keyLoader(ctx context.Context) func() (plankey.Key, error) {
+	return func() (plankey.Key, error) {
+		err := r.loadKey(ctx)
+		return r.key, err
+	}
+}
+
 // control delivers the newest build, or else the admitted one.
 func (r *run) control(ctx context.Context) (lifecycle.Result, error) {
 	status := &r.ks.Status

@@ -58,7 +58,9 @@ func (r *run) build(ctx context.Context) (*desired.Set, error) {
 	case previous != nil && previous.InputsID == inputs.ID && !r.options.allowRemoteFiles:
 		return previous, nil
 	}
-	set, err := r.builder.Build(ctx, desired.Request{Inputs: inputs, Cluster: r.target.Cluster, Watches: r.Watches, Previous: previous, Refresh: r.Requested})
+	set, err := r.builder.Build(ctx, desired.Request{
+		Inputs: inputs, Cluster: r.target.Cluster, Watches: r.Watches, Previous: previous, Refresh: r.Requested, Key: r.keyLoader(ctx),
+	})
 	if err == nil {
 		err = cmp.Or(lifecycle.Retry(meta.BuildFailedReason, set.Refusal), r.checkRoom(set))
 	}

@@ -26,7 +26,7 @@ func (r *run) rebuild(ctx context.Context, artifact core.Artifact, content strin
 	inputs, err := r.builder.Gather(ctx, r.Watches, r.ks, sources.Source{Artifact: artifact})
 	var set *desired.Set
 	if err == nil {
-		set, err = r.builder.Build(ctx, desired.Request{Inputs: inputs, Cluster: r.target.Cluster, Watches: r.Watches})
+		set, err = r.builder.Build(ctx, desired.Request{Inputs: inputs, Cluster: r.target.Cluster, Watches: r.Watches, Key: r.keyLoader(ctx)})
 	}
 	if err == nil && r.contentOf(set) != content {
 		err = errors.New("it builds differently with today's spec and variables")
