@@ -95,7 +95,8 @@ func (u *upgrade) leaveWorkUnfinished() {
 	}
 	u.awaitRollbacks()
 	u.AwaitField("ConfigMap/generated-planned", "metadata.name", "generated-planned")
-	u.awaitAlerts("RolledBack", "UpgradeFailed", u.plans["Kustomization/app"], u.plans["HelmRelease/from-git"])
+	u.awaitAlerts("RolledBack", "UpgradeFailed", "steady-hotfix: it is suspended", "chart-hotfix: it is suspended",
+		u.plans["Kustomization/app"], u.plans["HelmRelease/from-git"])
 }
 
 func (u *upgrade) awaitRollbacks() {
@@ -222,7 +223,7 @@ var (
 	inOurObjects = tolerance{
 		added: regexp.MustCompile(`^\.(status|metadata\.(labels|annotations|finalizers))`),
 		changed: regexp.MustCompile(`^\.metadata\.(resourceVersion|managedFields|annotations\.fairlead\.dev/reconcile$)|` +
-			`^\.status\.(lastHandledReconcileAt|lastDelivery.*|progress\.events.*|conditions\[\w+\]\.(message|lastTransitionTime))$`),
+			`^\.status\.(lastHandledReconcileAt|conditions\[\w+\]\.(message|lastTransitionTime))$`),
 	}
 	// An object in another cluster may be marked with the install that owns it.
 	inFarObjects = tolerance{
@@ -286,7 +287,7 @@ func (u *upgrade) wantNoRepeatedAlert(before record) {
 	u.awaitAlerts("DriftRepaired")
 	since, _, _ := strings.Cut(strings.TrimPrefix(u.alerts.String(), before.alerts), "DriftRepaired")
 	for message := range strings.Lines(since) {
-		if strings.HasSuffix(message, "\n") && !strings.Contains(message, "NewArtifact") && !strings.Contains(message, "ObjectSuspended") {
+		if strings.HasSuffix(message, "\n") && !strings.Contains(message, "NewArtifact") {
 			u.t.Errorf("the upgrade led to an alert: %s", message)
 		}
 	}

@@ -80,10 +80,15 @@ func (r *Report) Note(reason, message string) { r.held = append(r.held, differen
 // HoldBack notes a change that waits, and warns of it unless the status shows it already.
 func (r *Report) HoldBack(reason, message string) {
 	r.held = slices.Insert(r.held, 0, difference{reason, message})
-	shown := apimeta.FindStatusCondition(r.obj.Lifecycle().Conditions, core.SyncedCondition)
-	if shown == nil || !strings.Contains(shown.Message, redact.Logins(r.mask.Text(message))) {
+	if !r.isShown(message) {
 		r.pass.Warn(reason, message)
 	}
+}
+
+// isShown reports whether the status has a difference already, which was then announced, perhaps before a restart.
+func (r *Report) isShown(message string) bool {
+	shown := apimeta.FindStatusCondition(r.obj.Lifecycle().Conditions, core.SyncedCondition)
+	return shown != nil && strings.Contains(shown.Message, redact.Logins(r.mask.Text(message)))
 }
 
 // Gate reports whether a proposal may be carried out, and whether it has just
@@ -155,7 +160,7 @@ func (r *Report) NoteDrift(round converge.Report) {
 		r.drift = append(r.drift, found)
 		if outcome.Alarm && outcome.Verdict == converge.Drifted {
 			r.pass.Warn(found.reason, found.message)
-		} else if outcome.Alarm && outcome.Verdict == converge.Held {
+		} else if outcome.Alarm && outcome.Verdict == converge.Held && !r.isShown(found.message) {
 			r.pass.Event(found.reason, found.message)
 		}
 	}
