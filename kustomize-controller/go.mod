@@ -5,7 +5,6 @@ go 1.26.0
 require (
 	filippo.io/age v1.3.2
 	github.com/fluxcd/pkg/apis/meta v1.33.0
-	github.com/google/go-cmp v0.7.0
 	sigs.k8s.io/controller-runtime v0.25.3
 )
 
