@@ -145,6 +145,9 @@ func TestFluxsFlagsConfineTenantsOnTheDefaultInstall(t *testing.T) {
 	f.wantTenantConfined()
 
 	env.Kubectl(t, "-n", system, "delete", "configmap", "fairlead-flux-limits")
+	f.await("NAME-team kustomization/greedy", "which confined it, is gone")
+	f.await("NAME-team helmrelease/greedy", "which confined it, is gone")
+	env.Kubectl(t, "-n", system, "create", "configmap", "fairlead-flux-limits")
 	env.Kubectl(t, "wait", "--for=create", "clusterrole/flags-greedy")
 }
 

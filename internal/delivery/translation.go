@@ -1,14 +1,17 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/watch"
 )
@@ -26,17 +29,26 @@ func (r *Report) NoteTranslation(notes []core.TranslationNote) {
 	status.Translation = notes
 }
 
-// NoteLimits shows the limits from Flux that hold for the object.
-func (r *Report) NoteLimits(ctx context.Context, sub *watch.Subscriber, tenancy cluster.Tenancy) {
-	// An error has kept the object from connecting, and is reported as that.
-	switch flags, err := tenancy.FluxFlagsIn(ctx, sub, r.obj.GetNamespace()); {
-	case err != nil:
-	case flags.String() == "":
-		r.pass.Forget(core.ConfinedCondition)
-	default:
-		r.pass.Observe(core.ConfinedCondition, metav1.ConditionTrue, "FluxLimits",
-			fmt.Sprintf("%s, from the ConfigMap %s/%s", flags, tenancy.Namespace(), cluster.FluxLimitsName))
+// NoteLimits shows the limits from Flux that hold for the object. It fails if their ConfigMap has gone, as it
+// does with the controllers' namespace: to lose it must not free a tenant.
+func (r *Report) NoteLimits(ctx context.Context, sub *watch.Subscriber, tenancy cluster.Tenancy) error {
+	name := "the ConfigMap " + tenancy.Namespace() + "/" + cluster.FluxLimitsName
+	flags, err := tenancy.FluxFlagsIn(ctx, sub, r.obj.GetNamespace())
+	if err != nil {
+		return err
 	}
+	if flags.String() != "" {
+		r.pass.Observe(core.ConfinedCondition, metav1.ConditionTrue, "FluxLimits", fmt.Sprintf("%s, from %s", flags, name))
+		return nil
+	}
+	if apimeta.IsStatusConditionTrue(r.obj.Lifecycle().Conditions, core.ConfinedCondition) {
+		if limits, err := tenancy.FluxLimits(ctx, sub); limits == nil {
+			gone := fmt.Errorf("%s, which confined it, is gone; restore that, or create it empty to lift the limits", name)
+			return cmp.Or(err, lifecycle.Terminal(core.AccessDeniedReason, gone))
+		}
+	}
+	r.pass.Forget(core.ConfinedCondition)
+	return nil
 }
 
 // DescribeHeld names the held objects among notes and says why, or returns "".

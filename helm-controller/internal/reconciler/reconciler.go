@@ -183,8 +183,11 @@ func (r *run) reconcile(ctx context.Context) (lifecycle.Result, error) {
 
 func (r *run) connect(ctx context.Context) error {
 	access := cluster.Access{Namespace: r.hr.Namespace, ServiceAccountName: r.hr.Spec.ServiceAccountName, KubeConfig: r.hr.Spec.KubeConfig}
-	r.NoteLimits(ctx, r.Watches, r.options.tenancy)
-	target, err := r.connector.Connect(ctx, r.Watches, access)
+	var target *cluster.Target
+	err := r.NoteLimits(ctx, r.Watches, r.options.tenancy)
+	if err == nil {
+		target, err = r.connector.Connect(ctx, r.Watches, access)
+	}
 	if err == nil {
 		r.Mask.Include(target.Credentials)
 		r.connection, err = r.connections.Get(r.Watches, target)

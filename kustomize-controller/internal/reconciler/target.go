@@ -13,7 +13,9 @@ import (
 )
 
 func (r *run) connect(ctx context.Context) (err error) {
-	r.NoteLimits(ctx, r.Watches, r.options.tenancy)
+	if err := r.NoteLimits(ctx, r.Watches, r.options.tenancy); err != nil {
+		return err
+	}
 	if r.target, err = r.connector.Connect(ctx, r.Watches, claims.AccessOf(r.ks)); err != nil {
 		return lifecycle.Retry(delivery.ReasonClusterUnavailable, err)
 	}
