@@ -52,7 +52,7 @@ func TestARunawayIsRefusedAndOtherAppsGoOn(t *testing.T) {
 	p.declare("judged", `{wait: true, timeout: 1s, healthCheckExprs: [{apiVersion: v1, kind: ConfigMap, current: "`+nesting+`"}]}`)
 	p.deploy("other", `{wait: true, healthCheckExprs: [{apiVersion: v1, kind: ConfigMap, current: "size(data) > 0"}]}`)
 	p.await("app", failing("BuildFailed", "building app: kustomize was stopped", "100Mi of memory (--max-build-memory)"), inventorySize(1))
-	p.await("judged", failing("HealthCheckFailed", "ConfigMap/", "CEL was stopped", "2s of processor time (--max-build-time)"))
+	p.await("judged", failing("HealthCheckFailed", "ConfigMap/", "CEL was stopped", "2s (--max-build-time)"))
 
 	// Drift is still repaired from the last build, and the next commit mends the app.
 	p.Delete("ConfigMap/a")

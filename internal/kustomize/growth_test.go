@@ -96,7 +96,7 @@ func TestARunawayBuildIsStopped(t *testing.T) {
 	for i := range 40 {
 		bases[fmt.Sprintf("d%d/kustomization.yaml", i)] = fmt.Sprintf("resources: [../d%d, ../d%[1]d/]", i+1)
 	}
-	const memory, time = "100Mi of memory (--max-build-memory)", "500ms of processor time (--max-build-time)"
+	const memory, time = "100Mi of memory (--max-build-memory)", "500ms (--max-build-time)"
 	for _, test := range []struct {
 		reason string
 		source files

@@ -129,7 +129,9 @@ func (j *Job[In, Out, Question, Answer]) attempt(
 			return r.Out, r.Err
 		}
 		var next reply[Answer]
-		if next.Answer, err = answer(r.Question); err != nil {
+		p.asking.Store(true)
+		next.Answer, err = answer(r.Question)
+		if p.asking.Store(false); err != nil {
 			failures = append(failures, err)
 			next.Err = &sentError{Text: err.Error(), Answer: len(failures)}
 		}

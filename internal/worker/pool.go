@@ -82,7 +82,7 @@ func (w *pool) takeIdle(job string, priority bool) *process {
 }
 
 func (w *pool) begin(p *process, priority bool) {
-	p.busy, p.priority, p.finished, p.startTime = true, priority, false, p.processorTime
+	p.busy, p.priority, p.finished, p.startTime, p.running = true, priority, false, p.processorTime, 0
 	if !w.watching {
 		w.watching = true
 		go w.watch()

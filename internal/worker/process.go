@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -36,6 +37,9 @@ type process struct {
 	memory         int64
 	// processorTime is the worker's total, and startTime what that was when the job began.
 	processorTime, startTime time.Duration
+	// running is for how long the job has run by the clock, less its waits for an answer. asking is set during those.
+	running time.Duration
+	asking  atomic.Bool
 	// stopped is why the pool killed it.
 	stopped error
 }

@@ -46,25 +46,28 @@ func (p *process) measure() {
 // cgroup, and an rlimit counts address space, of which Go reserves far more than it uses.
 func (w *pool) watch() {
 	for busy := true; busy; {
+		started := time.Now()
 		time.Sleep(checkInterval)
 		w.mu.Lock()
-		w.enforce()
+		w.enforce(time.Since(started))
 		busy = slices.ContainsFunc(w.all, func(p *process) bool { return p.busy })
 		w.watching = busy
 		w.mu.Unlock()
 	}
 }
 
-func (w *pool) enforce() {
+func (w *pool) enforce(elapsed time.Duration) {
 	for _, p := range slices.Clone(w.all) {
 		if !p.busy {
 			continue
 		}
-		// Processor time, unlike the clock, is not used up by a neighbour or by a slow answer.
+		if !p.asking.Load() {
+			p.running += elapsed
+		}
 		if p.measure(); p.memory > limits.BuildMemory.Get() {
 			w.kill(p, tooMuchMemory(p.job))
-		} else if p.processorTime-p.startTime > limits.BuildTime.Get() {
-			w.kill(p, fmt.Errorf("%s %w: it took more than %s of processor time (%s)", p.job, ErrRefused, limits.BuildTime, limits.BuildTime.Flag()))
+		} else if isOverdue(p.processorTime-p.startTime, p.running, limits.BuildTime.Get()) {
+			w.kill(p, fmt.Errorf("%s %w: it took more than %s (%s)", p.job, ErrRefused, limits.BuildTime, limits.BuildTime.Flag()))
 		}
 	}
 	available := room()
@@ -72,6 +75,12 @@ func (w *pool) enforce() {
 		w.kill(p, fmt.Errorf("%s %w: the memory limit (GOMEMLIMIT) leaves it %d MiB of the %s that %s allows",
 			p.job, errInterrupted, max(available, 0)>>20, limits.BuildMemory, limits.BuildMemory.Flag()))
 	}
+}
+
+// isOverdue goes by processor time, which a neighbour does not use up. On a busy node the clock ends a
+// runaway soon after, but never a small job that has hardly had its turn.
+func isOverdue(processorTime, running, limit time.Duration) bool {
+	return processorTime > limit || running > limit*7/5 && processorTime > limit/10
 }
 
 // toEvict picks the workers to kill so that the rest fit: first the idle ones, then the largest, and last the one with priority.

@@ -148,7 +148,7 @@ func TestARunawayIsRefused(t *testing.T) {
 	const memory = "it took more than 64Mi of memory (--max-build-memory)"
 	for what, want := range map[string]string{
 		"grow": memory, "allocate 4 GiB": memory, "allocate 200 TiB": memory, "recurse": memory,
-		"spin":      "it took more than 300ms of processor time (--max-build-time)",
+		"spin":      "it took more than 300ms (--max-build-time)",
 		"log.Fatal": "it crashed on this input, with exit status 1",
 		"exit":      "it crashed on this input, with exit status 0",
 		"panic":     "it crashed on this input, with exit status 2",
@@ -163,6 +163,23 @@ func TestARunawayIsRefused(t *testing.T) {
 			}
 			run(t, "pid")
 		})
+	}
+}
+
+func TestWhenAJobIsOverdue(t *testing.T) {
+	for _, c := range []struct {
+		why                    string
+		processorTime, running time.Duration
+		want                   bool
+	}{
+		{"it has used up its time", 21, 21, true},
+		{"a large build beside another", 13, 26, false},
+		{"a runaway on a busy node", 7, 29, true},
+		{"a small build on a node that stood still", 1, 300, false},
+	} {
+		if got := isOverdue(c.processorTime*time.Second, c.running*time.Second, 20*time.Second); got != c.want {
+			t.Errorf("%s: got %v", c.why, got)
+		}
 	}
 }
 
