@@ -50,6 +50,8 @@ type Rendered struct {
 	// CRDs are the files of the crds folders that the request's policy has written, those of subcharts too.
 	CRDs         []chart.CRD
 	HasSubcharts bool
+	// Size is its share of what the limits allow a build, from 0 to 1.
+	Size float64
 }
 
 // CRDPolicy returns the policy for the install or upgrade, with its default.
@@ -117,7 +119,9 @@ func (r Request) render(loaded *chart.Chart, ask parent) (_ *Rendered, err error
 	if rendered.Release, err = r.dryRun(loaded, capabilities, cluster.lookup); err != nil {
 		return nil, err
 	}
-	return rendered, size.addRelease(rendered.Release)
+	err = size.addRelease(rendered.Release)
+	rendered.Size = size.share()
+	return rendered, err
 }
 
 func (r Request) validate(enabled *chart.Chart, fetch helmchart.SchemaFetcher) error {

@@ -12,6 +12,11 @@ import (
 // outputSize is what the worker's parent will have to parse and hold. The worker parses it first, where that can be stopped.
 type outputSize struct{ text, parsed yamlfile.Size }
 
+// share is how much of the nearer limit the output takes, from 0 to 1.
+func (s *outputSize) share() float64 {
+	return max(float64(s.text.Bytes)/float64(limits.BuildBytes.Get()), float64(s.parsed.Values)/float64(limits.BuildValues.Get()))
+}
+
 func (s *outputSize) addRelease(revision *releasev1.Release) error {
 	if err := s.text.Grow(yamlfile.Size{Bytes: int64(len(revision.Info.Notes))}); err != nil {
 		return fmt.Errorf("NOTES.txt: %w", err)

@@ -24,15 +24,6 @@ import (
 // ErrRefused is the outcome of a job whose proposal was refused. It has changed nothing.
 var ErrRefused = errors.New("the new revision was not admitted")
 
-// Runner runs jobs outside the reconcilers' workers. It bounds how many render
-// and write at once; one that waits does not count.
-type Runner struct {
-	slots chan struct{}
-}
-
-// NewRunner returns a Runner for that many jobs at once.
-func NewRunner(concurrent int) *Runner { return &Runner{slots: make(chan struct{}, concurrent)} }
-
 // Setting is what every job needs. The job takes it over: pass copies.
 type Setting struct {
 	Connection *Connection
@@ -107,9 +98,11 @@ type Work func(*session) error
 type session struct {
 	Setting
 	// ctx ends on Cancel. Only waits heed it: a write that is cut off could still land later.
-	ctx     context.Context
-	job     *Job
-	runner  *Runner
+	ctx    context.Context
+	job    *Job
+	runner *Runner
+	// slots is how many of the runner's the job holds while it is at work.
+	slots   int64
 	started time.Time
 	watches *watch.Subscriber
 	woken   chan struct{}
@@ -140,7 +133,7 @@ var errCancelled = errors.New("it was cut short by a newer change")
 func (r *Runner) Start(setting Setting, work Work) *Job {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	job := &Job{cancel: cancel, answer: make(chan []prune.Leftover, 1)}
-	s := &session{Setting: setting, ctx: ctx, job: job, runner: r, started: time.Now(), woken: make(chan struct{}, 1)}
+	s := &session{Setting: setting, ctx: ctx, job: job, runner: r, slots: 1, started: time.Now(), woken: make(chan struct{}, 1)}
 	if setting.Stored.Newest != nil {
 		s.compatibility = setting.Stored.Newest.Compatibility
 	}
@@ -151,11 +144,11 @@ func (r *Runner) Start(setting Setting, work Work) *Job {
 		}
 	})
 	go func() {
-		r.slots <- struct{}{}
+		s.takeSlots()
 		err := s.run(work)
 		// The owner may have another kubeconfig by the time it reports this.
 		s.outcome.Err, s.outcome.Mishap = s.Connection.Target.Credentials.Error(s.Secrets.Error(err)), isMishap(err)
-		<-r.slots
+		s.freeSlots()
 		s.outcome.Cancelled = s.outcome.Err != nil && ctx.Err() != nil
 		job.update(func() { job.outcome, job.proposal = &s.outcome, nil })
 		s.Wake(0)
@@ -175,32 +168,6 @@ func (s *session) run(work Work) (err error) {
 		return context.Cause(s.ctx)
 	}
 	return work(s)
-}
-
-// idle gives the job's slot to another while wait runs.
-func (s *session) idle(wait func()) {
-	<-s.runner.slots
-	defer func() { s.runner.slots <- struct{}{} }()
-	wait()
-}
-
-// slowWork is how long a worker process can keep other jobs from their turn.
-const slowWork = 5 * time.Second
-
-// inWorker runs a call to a worker process. If that takes long, the job's slot goes to another meanwhile.
-func (s *session) inWorker(call func()) {
-	freed := make(chan struct{})
-	timer := time.AfterFunc(slowWork, func() {
-		<-s.runner.slots
-		close(freed)
-	})
-	defer func() {
-		if !timer.Stop() {
-			<-freed
-			s.runner.slots <- struct{}{}
-		}
-	}()
-	call()
 }
 
 // ask blocks until the owner has admitted or refused a proposal, and returns what it was admitted with.

@@ -77,6 +77,7 @@ func (s *session) render(source helmchart.Source, values map[string]any, follows
 		}
 		return err
 	}
+	s.weigh(rendered.Size)
 	if s.secretInputs {
 		helmrevision.TraceRevision(s.Derived, rendered.Release)
 	}
