@@ -81,3 +81,28 @@ func TestTheGuardGoesByWhatADroppedObjectTakesAlong(t *testing.T) {
 		})
 	}
 }
+
+func TestAHookThatHoldsDataIsNotDeleted(t *testing.T) {
+	for name, spec := range map[string]string{"server-side": "", "client-side": "install: {serverSideApply: false}\n"} {
+		t.Run(name, func(t *testing.T) {
+			p := parallelProject(t, app(files{"chart/templates/hooks.yaml": `apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: backups, labels: {value: {{ .Values.value }}}, annotations: {helm.sh/hook: "pre-install,pre-upgrade"}}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: script, annotations: {helm.sh/hook: "pre-install,pre-upgrade"}}}
+`}))
+			p.release(spec + "values: {value: first}")
+			claim, script := p.Live("PersistentVolumeClaim/backups").GetUID(), p.Live("ConfigMap/script").GetUID()
+			// Nothing here would take this off a deleted claim.
+			p.Kubectl("patch", "pvc", "backups", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+
+			p.release(spec + "values: {value: second}")
+			p.WantField("PersistentVolumeClaim/backups", "metadata.uid", string(claim))
+			p.WantField("PersistentVolumeClaim/backups", "metadata.labels.value", "second")
+			if p.Live("ConfigMap/script").GetUID() == script {
+				t.Error("a hook without data was not made anew")
+			}
+		})
+	}
+}

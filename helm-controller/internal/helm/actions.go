@@ -107,7 +107,7 @@ func (s *session) configure(clientSide bool) (*action.Configuration, *client, er
 	own := kube.New(served)
 	own.Namespace = s.Stored.Identity.TargetNamespace
 	own.SetLogger(slog.DiscardHandler)
-	wrapped := &client{Interface: own, session: s, clientSide: clientSide, spared: map[manifest.ID]bool{}}
+	wrapped := &client{Interface: own, session: s, clientSide: clientSide, spared: map[manifest.ID]bool{}, keptHooks: map[manifest.ID]bool{}}
 	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
 	config.RESTClientGetter, config.KubeClient, config.Capabilities = served, wrapped, served.capabilities.Copy()
 	var revisions driver.Driver = s.Connection.storage(s.Stored.Identity)

@@ -19,6 +19,7 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/prune"
@@ -39,6 +40,8 @@ type client struct {
 	takesOwnership bool
 	// spared are left out of every write and wait.
 	spared map[manifest.ID]bool
+	// keptHooks were not deleted, because they hold data.
+	keptHooks map[manifest.ID]bool
 	// deleteErr is why the last Delete failed.
 	deleteErr error
 }
@@ -120,6 +123,10 @@ func (c *client) Create(resources kube.ResourceList, options ...kube.ClientCreat
 		return &kube.Result{}, nil
 	}
 	c.label(resources)
+	if slices.ContainsFunc(resources, c.isKeptHook) {
+		// Only an apply can write an object that is still there.
+		options = append(slices.Clip(options), kube.ClientCreateOptionServerSideApply(true, true))
+	}
 	return c.Interface.Create(resources, options...)
 }
 
@@ -162,6 +169,10 @@ func (s *session) deleteDoomed(leftovers []prune.Leftover) error {
 }
 
 func (c *client) Delete(resources kube.ResourceList, policy metav1.DeletionPropagation) (*kube.Result, []error) {
+	for _, info := range resources.Filter(isHook) {
+		c.keptHooks[locationOf(info).ID] = c.hookHoldsData(locationOf(info).ID)
+	}
+	resources = resources.Filter(func(info *resource.Info) bool { return !c.isKeptHook(info) })
 	if !c.uninstalling {
 		resources = resources.Filter(func(info *resource.Info) bool { return isHook(info) || c.mayCleanUp(info) })
 	}
@@ -172,6 +183,16 @@ func (c *client) Delete(resources kube.ResourceList, policy metav1.DeletionPropa
 	// Helm's uninstall drops the cause.
 	c.deleteErr = errors.Join(errs...)
 	return result, errs
+}
+
+// hookHoldsData reports whether the guard overrules a hook's deletion policy. A Job or pod runs only if it is made anew.
+func (c *client) hookHoldsData(id manifest.ID) bool {
+	s, kind := c.session, id.GroupKind()
+	return isGuarded(s.Spec) && kind != health.JobKind && kind != podKind && s.pruner().LosesData(s.ctx, id)
+}
+
+func (c *client) isKeptHook(info *resource.Info) bool {
+	return isHook(info) && c.keptHooks[locationOf(info).ID]
 }
 
 // mayCleanUp reports whether cleanupOnFail may delete an object. One that it may not stays in the inventory.

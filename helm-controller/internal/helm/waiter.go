@@ -103,7 +103,9 @@ func (w *waiter) WaitForDelete(resources kube.ResourceList, timeout time.Duratio
 	s, target := w.client.session, w.client.session.Connection.Target
 	var left []cluster.Location
 	for _, info := range w.client.unspared(resources) {
-		left = append(left, locationOf(info))
+		if !w.client.isKeptHook(info) {
+			left = append(left, locationOf(info))
+		}
 	}
 	return s.await(timeout, func(ctx context.Context, _ bool) (health.Summary, time.Time, error) {
 		for ; len(left) > 0; left = left[1:] {
