@@ -130,3 +130,39 @@ func TestForceDoesNotGetAroundAdmission(t *testing.T) {
 		})
 	}
 }
+
+func TestTheGuardFollowsAnAppThatAnOperatorOwns(t *testing.T) {
+	p := parallelProject(t)
+	p.commit(files{"app/crd.yaml": widgetCRD, "app/goes.yaml": widget("tenant", "size: 1"), "child/claim.yaml": claim("data", "fast")})
+	p.deploy("app", "")
+	p.deploy("child", "")
+	p.SetOwner("Kustomization/child", "Widget/tenant")
+
+	p.commit(files{"app/goes.yaml": removed})
+	p.awaitPlan("app", p.Fill("data could be lost with PersistentVolumeClaim/@NS@/data"))
+	p.Live("Widget/tenant")
+}
+
+func TestTheGuardKnowsLittleOfAChildInAnotherCluster(t *testing.T) {
+	hub := parallelProject(t)
+	spoke := hub.spoke()
+	spoke.commit(files{"far/claim.yaml": claim("data", "fast")})
+	hub.commit(files{
+		"app/a.yaml": configMap("a", "1"), "db/db.yaml": statefulSet("Retain", "1Gi"), "fleet/far.yaml": kustomization("far", ""),
+		"app/fleet.yaml": kustomization("fleet", toRemote),
+		"app/dbs.yaml":   documents(kustomization("db1", "path: db"), kustomization("db2", "path: db\n"+toRemote)),
+	})
+	hub.deploy("app", "")
+	for _, name := range []string{"fleet", "db1", "db2"} {
+		hub.await(name, hub.applied)
+	}
+	spoke.await("far", spoke.applied)
+
+	t.Log("an app there may have claims")
+	hub.commit(files{"app/fleet.yaml": removed})
+	hub.awaitPlan("app", hub.Fill("data could be lost with Kustomization/@NS@/far"))
+
+	t.Log("a harmless namesake here vouches for nothing there")
+	hub.commit(files{"app/fleet.yaml": kustomization("fleet", toRemote), "app/dbs.yaml": removed})
+	hub.awaitPlan("app", hub.Fill("data could be lost with StatefulSet/@NS@/db"))
+}

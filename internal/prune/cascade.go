@@ -32,21 +32,27 @@ type Cascade struct {
 // Expand returns steps, each of which deletes an object, with all that goes with them. It sets their HoldsData.
 func (c Cascade) Expand(ctx context.Context, steps []plan.Step) ([]plan.Step, error) {
 	steps = slices.Clone(steps)
-	listed, followed := map[manifest.ID]bool{}, make([]bool, len(steps))
+	listed, followed := map[manifest.ID]int{}, map[manifest.ID]bool{}
+	var queue []int
 	for i, step := range steps {
-		listed[step.ID], followed[i] = true, true
+		listed[step.ID], followed[step.ID], queue = i, true, append(queue, i)
 	}
+	// Objects in two clusters can have one ID. They share a step, which has to answer for both.
 	add := func(step plan.Step, via manifest.ID, follow bool) {
-		if !listed[step.ID] {
+		i, found := listed[step.ID]
+		if !found {
 			step.Action, step.Via = core.PlanDelete, via.String()
-			steps, listed[step.ID], followed = append(steps, step), true, append(followed, follow)
+			i, steps = len(steps), append(steps, step)
+			listed[step.ID] = i
+		}
+		steps[i].HoldsData = steps[i].HoldsData || step.HoldsData
+		if follow && !followed[step.ID] {
+			followed[step.ID], queue = true, append(queue, i)
 		}
 	}
 	data := dataFinder{Pruner: c.Pruner}
-	for i := 0; i < len(steps); i++ {
-		if !followed[i] {
-			continue
-		}
+	for ; len(queue) > 0; queue = queue[1:] {
+		i := queue[0]
 		id := steps[i].ID
 		// An app that goes with its Namespace or CRD leaves its objects.
 		for _, resident := range Inside(id, c.Residents) {
@@ -57,15 +63,15 @@ func (c Cascade) Expand(ctx context.Context, steps []plan.Step) ([]plan.Step, er
 			return nil, fmt.Errorf("finding what %s would delete: %w", id, err)
 		}
 		for _, object := range objects {
-			add(plan.Step{ID: object, HoldsData: !here && mayOwnData(object)}, id, here)
+			add(plan.Step{ID: object, HoldsData: !here && (mayOwnData(object) || depgraph.Spans(object.GroupKind()))}, id, here)
 		}
 		dependents, holdsData, err := data.takenBy(ctx, id)
 		if err != nil {
 			return nil, fmt.Errorf("finding the data that goes with %s: %w", id, err)
 		}
-		steps[i].HoldsData = holdsData
+		steps[i].HoldsData = steps[i].HoldsData || holdsData
 		for _, dependent := range dependents {
-			add(dependent, id, false)
+			add(dependent, id, depgraph.Spans(dependent.GroupKind()))
 		}
 	}
 	return steps, nil

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
+	helmv1 "fairlead.dev/api/helm/v1"
+	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/manifest"
@@ -25,6 +27,12 @@ var (
 	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
 	// Only an object that is cluster-scoped can own one of these.
 	clusterDataKinds = []schema.GroupKind{{Kind: "PersistentVolume"}, apply.NamespaceKind, apply.CRDKind}
+	// These are looked for only below a custom resource, since to ask for a kind that is not served takes requests.
+	operatorMadeKinds = []schema.GroupKind{
+		{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshot"},
+		{Group: kustomizev1.GroupVersion.Group, Kind: kustomizev1.KustomizationKind},
+		{Group: helmv1.GroupVersion.Group, Kind: helmv1.HelmReleaseKind},
+	}
 )
 
 // mayOwnData goes by the kind alone: StatefulSets and operators' kinds are the ones known to own data.
@@ -36,9 +44,14 @@ func mayOwnData(id manifest.ID) bool {
 // dataFinder follows owner references upwards from the objects that hold data, since nothing leads down to them.
 type dataFinder struct {
 	Pruner
-	// indexes are by namespace. That of the whole cluster serves cluster-scoped owners.
-	indexes  map[string]*dataIndex
+	indexes  map[indexKey]*dataIndex
 	lineages map[watch.Scope]map[types.NamespacedName]tracker.Lineage
+}
+
+type indexKey struct {
+	// namespace is empty for the index of the whole cluster, which serves cluster-scoped owners.
+	namespace    string
+	operatorMade bool
 }
 
 type dataIndex struct {
@@ -48,22 +61,28 @@ type dataIndex struct {
 	incomplete bool
 }
 
-// takenBy returns the data objects that go with id, and whether it could lose data besides.
+// takenBy returns the data objects and apps that go with id, and whether it could lose data besides.
 func (f *dataFinder) takenBy(ctx context.Context, id manifest.ID) (dependents []plan.Step, holdsData bool, err error) {
 	namespace := id.Namespace
 	if id.GroupKind() == apply.NamespaceKind {
 		namespace = id.Name
 	}
-	index, err := f.index(ctx, namespace)
+	index, err := f.index(ctx, indexKey{namespace: namespace})
 	if err != nil {
 		return nil, false, err
 	}
-	if mayOwnData(id) {
-		holdsData, err = f.deletesData(ctx, id)
-		// A StatefulSet owns its claims only if its spec says so.
-		holdsData = holdsData || index.incomplete && id.GroupKind() != statefulSetKind
+	if !mayOwnData(id) {
+		return index.byOwner[id], false, nil
 	}
-	return index.byOwner[id], holdsData, err
+	// A StatefulSet owns its claims only if its spec says so.
+	if holdsData, err = f.deletesData(ctx, id); err != nil || id.GroupKind() == statefulSetKind {
+		return index.byOwner[id], holdsData, err
+	}
+	made, err := f.index(ctx, indexKey{namespace: namespace, operatorMade: true})
+	if err != nil {
+		return nil, false, err
+	}
+	return slices.Concat(index.byOwner[id], made.byOwner[id]), holdsData || index.incomplete, nil
 }
 
 func (f *dataFinder) deletesData(ctx context.Context, id manifest.ID) (bool, error) {
@@ -81,15 +100,17 @@ func (f *dataFinder) deletesData(ctx context.Context, id manifest.ID) (bool, err
 	return live != nil && tracker.DeletesData(live), err
 }
 
-func (f *dataFinder) index(ctx context.Context, namespace string) (*dataIndex, error) {
+func (f *dataFinder) index(ctx context.Context, key indexKey) (*dataIndex, error) {
 	if f.indexes == nil {
-		f.indexes, f.lineages = map[string]*dataIndex{}, map[watch.Scope]map[types.NamespacedName]tracker.Lineage{}
+		f.indexes, f.lineages = map[indexKey]*dataIndex{}, map[watch.Scope]map[types.NamespacedName]tracker.Lineage{}
 	}
-	if index := f.indexes[namespace]; index != nil {
+	if index := f.indexes[key]; index != nil {
 		return index, nil
 	}
-	index, kinds := &dataIndex{byOwner: map[manifest.ID][]plan.Step{}}, []schema.GroupKind{claimKind}
-	if namespace == "" {
+	index, kinds, namespace := &dataIndex{byOwner: map[manifest.ID][]plan.Step{}}, []schema.GroupKind{claimKind}, key.namespace
+	if key.operatorMade {
+		kinds = operatorMadeKinds
+	} else if namespace == "" {
 		kinds = append(kinds, clusterDataKinds...)
 	}
 	for _, kind := range kinds {
@@ -104,7 +125,7 @@ func (f *dataFinder) index(ctx context.Context, namespace string) (*dataIndex, e
 			}
 		}
 	}
-	f.indexes[namespace] = index
+	f.indexes[key] = index
 	return index, nil
 }
 
