@@ -32,6 +32,14 @@ func TestAReleaseIsKnownByItsInstall(t *testing.T) {
 	p.await("app", ready, synced)
 	there.WantAbsent("Secret/sh.helm.release.v1.app.v2")
 
+	t.Log("and so does one that is on nobody's record")
+	p.declare("app", toRemote+"suspend: true")
+	p.Delete("HelmRelease/app")
+	p.AwaitGone("HelmRelease/app")
+	there.Kubectl("label", "configmaps,secrets", "--all", "helm.fairlead.dev/install-")
+	p.release(toRemote + "values: {value: first}")
+	there.WantAbsent("Secret/sh.helm.release.v1.app.v2")
+
 	t.Log("a namesake of another install gets neither the release nor its objects")
 	p.declare("app", toRemote+"suspend: true")
 	p.Delete("HelmRelease/app")

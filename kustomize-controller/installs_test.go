@@ -1,8 +1,14 @@
 package main
 
 import (
+	"bytes"
+	"errors"
 	"os"
 	"testing"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/internal/testenv"
 )
@@ -15,15 +21,22 @@ func (p *project) spoke() *project {
 	remote, err := testenv.Start()
 	check(p.t, err)
 	p.t.Cleanup(remote.Stop)
-	kubeconfig, err := remote.Kubeconfig("admin", "system:masters")
-	check(p.t, err)
+	kubeconfig, there := p.reach(remote)
 	_, err = remote.StartController(kubeconfig)
+	check(p.t, err)
+	return &project{Space: there, env: remote, t: p.t, ns: p.ns, artifacts: testenv.StartArtifactServer(p.t), files: files{}}
+}
+
+// reach gives p a kubeconfig for another cluster, and a namespace there.
+func (p *project) reach(remote *testenv.Env) (kubeconfig string, there *testenv.Space) {
+	p.t.Helper()
+	kubeconfig, err := remote.Kubeconfig("admin", "system:masters")
 	check(p.t, err)
 	text, err := os.ReadFile(kubeconfig)
 	check(p.t, err)
 	p.Apply(secretWith("remote", "value", string(text)))
 	remote.Kubectl(p.t, "create", "namespace", p.ns)
-	return &project{Space: remote.SpaceIn(p.t, p.ns), env: remote, t: p.t, ns: p.ns, artifacts: testenv.StartArtifactServer(p.t), files: files{}}
+	return kubeconfig, remote.SpaceIn(p.t, p.ns)
 }
 
 // The id is the whole install's, so this test is not parallel.
@@ -66,6 +79,11 @@ func TestAnOwnerIsKnownByItsInstall(t *testing.T) {
 	hub.AwaitField("Kustomization/app", "status.inventory.cluster.install", "renamed")
 	hub.await("app", hub.applied, synced)
 
+	t.Log("the id outlasts its ConfigMap")
+	system.Delete("ConfigMap/fairlead-install")
+	system.AwaitField("ConfigMap/fairlead-install", "metadata.name", "fairlead-install")
+	system.WantField("ConfigMap/fairlead-install", "data.id", "renamed")
+
 	t.Log("a rebuilt install gets them back with the old id")
 	hub.declare("app", toRemote+"\ndeletionPolicy: Orphan")
 	hub.Delete("Kustomization/app")
@@ -79,4 +97,63 @@ func TestAnOwnerIsKnownByItsInstall(t *testing.T) {
 	hub.Delete("Kustomization/app")
 	spoke.AwaitGone("ConfigMap/of-hub")
 	spoke.Live("ConfigMap/of-spoke")
+}
+
+// It restarts the controller, so it is not parallel.
+func TestAnObjectThatCannotBeRelabelledDoesNotStopItsApp(t *testing.T) {
+	hub := newProject(t)
+	spoke := hub.spoke()
+	hub.commit(files{"app/a.yaml": configMap("a", "outlawed"), "app/b.yaml": configMap("b", "1"), "app/c.yaml": configMap("c", "1")})
+	hub.deploy("app", toRemote)
+	id := spoke.Live("ConfigMap/a").GetLabels()[installLabel]
+	restartController(t, func() {
+		spoke.Kubectl("label", "configmaps", "a", "b", "c", installLabel+"-")
+		hub.SetStatus("Kustomization/app", "{inventory: {cluster: {install: null}}}")
+		spoke.addWebhook(`{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}`,
+			func(request *admissionv1.AdmissionRequest) *metav1.Status {
+				if bytes.Contains(request.Object.Raw, []byte("outlawed")) {
+					return &metav1.Status{Message: "against the rules"}
+				}
+				return nil
+			})
+		testenv.Eventually(t, func() error {
+			if spoke.TryApply(configMap("probe", "outlawed"), client.DryRunAll) == nil {
+				return errors.New("the webhook is not in force yet")
+			}
+			return nil
+		})
+	})
+	hub.commit(files{"app/a.yaml": configMap("a", "mended"), "app/c.yaml": removed})
+	hub.await("app", hub.applied, synced)
+	spoke.WantField("ConfigMap/a", "data.value", "mended")
+	spoke.WantAbsent("ConfigMap/c")
+	hub.AwaitEvent("app", "Warning RelabelFailed", "to a ConfigMap: the server answered 400")
+
+	restartController(t, func() {})
+	hub.AwaitField("Kustomization/app", "status.inventory.cluster.install", id)
+	if got := spoke.Live("ConfigMap/b").GetLabels()[installLabel]; got != id {
+		t.Errorf("the install's label is %q, and its id %q", got, id)
+	}
+}
+
+func TestAnObjectWithoutAnIDIsTakenBackWhereNoFairleadRuns(t *testing.T) {
+	hub := parallelProject(t)
+	remote, err := testenv.Start(testenv.WithoutCRDs())
+	check(t, err)
+	t.Cleanup(remote.Stop)
+	_, there := hub.reach(remote)
+	hub.commit(files{"app/a.yaml": configMap("a", "1"), "other/b.yaml": configMap("b", "1")})
+	for _, name := range []string{"app", "other"} {
+		hub.deploy(name, toRemote+"\ndeletionPolicy: Orphan")
+		hub.Delete("Kustomization/" + name)
+		hub.AwaitGone("Kustomization/" + name)
+	}
+	there.Kubectl("label", "configmaps", "a", "b", installLabel+"-")
+
+	hub.commit(files{"app/b.yaml": configMap("b", "2")})
+	hub.deploy("app", toRemote)
+	there.WantField("ConfigMap/b", "data.value", "2")
+	if there.Live("ConfigMap/a").GetLabels()[installLabel] == "" {
+		t.Error("it has not got the install's id")
+	}
 }

@@ -72,6 +72,8 @@ type Connector struct {
 	remotes watch.Shared[remoteKey, opened[*Cluster]]
 	// cannotStoreID is set once the server has refused the ConfigMap with the install's id.
 	cannotStoreID atomic.Bool
+	// lastInstallID stands in for a ConfigMap that has gone.
+	lastInstallID atomic.Pointer[string]
 }
 
 type remoteKey struct {

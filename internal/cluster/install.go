@@ -13,7 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"fairlead.dev/api/core"
+	helmv1 "fairlead.dev/api/helm/v1"
+	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/refs"
+	"fairlead.dev/internal/tracker"
 	"fairlead.dev/internal/watch"
 )
 
@@ -27,7 +30,10 @@ const (
 // ConfigMap says otherwise it is the UID of kube-system, so that it outlasts a reinstall.
 func (c *Connector) InstallID(ctx context.Context, sub *watch.Subscriber, namespace string) (id string, stored bool, err error) {
 	data, err := c.refs.ConfigMap(ctx, sub, namespace, installConfigMap)
-	switch {
+	switch last := c.lastInstallID.Load(); {
+	case errors.Is(err, refs.ErrNotFound) && last != nil:
+		// When the namespace is deleted, the controller would be stopped halfway through relabelling.
+		id, err = *last, nil
 	case errors.Is(err, refs.ErrNotFound):
 		id, err = c.local.systemUID(ctx)
 	case err == nil:
@@ -35,6 +41,9 @@ func (c *Connector) InstallID(ctx context.Context, sub *watch.Subscriber, namesp
 	}
 	if err == nil && (id == "" || len(validation.IsValidLabelValue(id)) > 0) {
 		err = fmt.Errorf("the ConfigMap %s/%s needs an entry %q that is a valid label value", namespace, installConfigMap, installEntry)
+	}
+	if err == nil {
+		c.lastInstallID.Store(new(id))
 	}
 	return id, stored, err
 }
@@ -70,4 +79,18 @@ func (c *Connector) storeInstallID(ctx context.Context, namespace, id string) er
 		return fmt.Errorf("storing the install's id: %w", err)
 	}
 	return nil
+}
+
+// IsOfAnotherInstall reports whether us must leave an object of owner alone. Labels without an id name the install in the
+// object's own cluster. Where there is none, they are from before there were ids, and count as ours.
+func (t *Target) IsOfAnotherInstall(ctx context.Context, owner, us tracker.Owner) bool {
+	if !owner.IsOfAnotherInstall(us) || owner.Install != "" {
+		return owner.IsOfAnotherInstall(us)
+	}
+	kind := kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)
+	if t.Tracker.Labels() == tracker.HelmReleaseLabels {
+		kind = helmv1.GroupVersion.WithKind(helmv1.HelmReleaseKind)
+	}
+	_, err := t.Kinds.Lookup(ctx, kind)
+	return !errors.Is(err, ErrUnknownKind)
 }

@@ -66,8 +66,11 @@ func (r *round) mayAdoptNow(ctx context.Context, s *step) bool {
 }
 
 func (r *round) mayAdopt(ctx context.Context, id manifest.ID, from tracker.Owner) (bool, error) {
-	if from.IsOfAnotherInstall(r.Owner) {
+	switch {
+	case r.Applier.Target.IsOfAnotherInstall(ctx, from, r.Owner):
 		return false, nil
+	case from.NamespacedName == r.Owner.NamespacedName:
+		return true, nil
 	}
 	return r.MayAdopt(ctx, id, from.NamespacedName)
 }

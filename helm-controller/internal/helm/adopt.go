@@ -66,7 +66,7 @@ func (s *session) claim(ctx context.Context, item apply.Item) error {
 		return nil
 	}
 	live, err := target.Read(ctx, item.Location)
-	if live == nil || !s.isOfRelease(live) || target.Tracker.Stamp(live).Owner.IsOfAnotherInstall(s.Owner) {
+	if live == nil || !s.isOfRelease(live) || target.IsOfAnotherInstall(ctx, target.Tracker.Stamp(live).Owner, s.Owner) {
 		return err
 	}
 	metadata := map[string]any{"labels": target.Tracker.Labels().For(s.Owner)}

@@ -51,7 +51,7 @@ func (s *session) checkInstall(release *Release) error {
 				return err
 			}
 		}
-		if owner := view.Item.Owner; owner.IsOfAnotherInstall(s.Owner) {
+		if owner := view.Item.Owner; target.IsOfAnotherInstall(s.ctx, owner, s.Owner) {
 			return fmt.Errorf("%s belongs to HelmRelease %s: %w", item, owner.SeenBy(s.Owner), ErrOtherInstall)
 		}
 	}

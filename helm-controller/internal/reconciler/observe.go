@@ -74,8 +74,11 @@ func (r *run) checkOwner(ctx context.Context) error {
 	if owner.Name == "" {
 		return nil
 	}
-	if owner.IsOfAnotherInstall(r.owner()) && r.stored.Exists() {
+	if r.stored.Exists() && r.connection.Target.IsOfAnotherInstall(ctx, owner, r.owner()) {
 		return lifecycle.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("the release %s belongs to HelmRelease %s", r.releaseName(), owner.SeenBy(r.owner())))
+	}
+	if owner.NamespacedName == r.name {
+		return nil
 	}
 	node, err := r.graph.Node(ctx, r.Watches, depgraph.Ref{Kind: helmv1.HelmReleaseKind, Namespace: owner.Namespace, Name: owner.Name})
 	other := &helmv1.HelmRelease{}

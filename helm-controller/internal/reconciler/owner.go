@@ -25,5 +25,6 @@ func (r *run) relabel(ctx context.Context) (err error) {
 		}
 	}
 	relabeller := inventory.Relabeller{Target: r.connection.Target, Watches: r.Watches, Owner: r.owner(), FieldManager: core.HelmFieldManager}
-	return relabeller.Relabel(ctx, status.Inventory, storage)
+	r.cluster.Install, err = r.Relabel(ctx, relabeller, storage, &r.State.relabelAt)
+	return err
 }

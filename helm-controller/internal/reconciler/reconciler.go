@@ -80,6 +80,8 @@ type state struct {
 
 	// These are when something began that gets a moment to pass by itself.
 	waitingSince, pendingSince, deletedAt time.Time
+	// relabelAt is when a refused change of the install's id may be tried again.
+	relabelAt time.Time
 }
 
 // obstacle keeps a job from being started again and again to the same end.

@@ -76,6 +76,9 @@ type state struct {
 	waitingSince, conflictSince, deletedAt, handoverSince time.Time
 	refusedSince, namespaceCheckedAt                      time.Time
 
+	// relabelAt is when a refused change of the install's id may be tried again.
+	relabelAt time.Time
+
 	// forget drops the Kustomization's builds from the caches that all share.
 	forget func()
 }

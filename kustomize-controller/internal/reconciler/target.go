@@ -29,9 +29,10 @@ func (r *run) owner() tracker.Owner {
 }
 
 // relabel has to come before the inventory is used or stored.
-func (r *run) relabel(ctx context.Context) error {
+func (r *run) relabel(ctx context.Context) (err error) {
 	relabeller := inventory.Relabeller{Target: r.target, Watches: r.Watches, Owner: r.owner(), FieldManager: core.KustomizeFieldManager}
-	return relabeller.Relabel(ctx, r.ks.Status.Inventory, nil)
+	r.identity.Install, err = r.Relabel(ctx, relabeller, nil, &r.State.relabelAt)
+	return err
 }
 
 func (r *run) place() claims.Place {
