@@ -2,9 +2,8 @@ package redact
 
 import (
 	"hash/maphash"
-	"maps"
+	"iter"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -26,7 +25,7 @@ type Derived struct {
 	public map[uint64]struct{}
 }
 
-func words(text string) []string { return strings.FieldsFunc(text, isSeparator) }
+func words(text string) iter.Seq[string] { return strings.FieldsFuncSeq(text, isSeparator) }
 
 func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
@@ -40,7 +39,7 @@ func (d *Derived) AddPublic(texts ...string) {
 		d.public = map[uint64]struct{}{}
 	}
 	for _, text := range texts {
-		for word := range strings.FieldsFuncSeq(unescape.Replace(text), isSeparator) {
+		for word := range words(unescape.Replace(text)) {
 			if len(d.public) < maxPublicWords {
 				d.public[maphash.String(wordSeed, word)] = struct{}{}
 			}
@@ -49,7 +48,12 @@ func (d *Derived) AddPublic(texts ...string) {
 	d.mu.Unlock()
 	for _, set := range []*Set{&d.Values, &d.Names} {
 		set.mu.Lock()
-		maps.DeleteFunc(set.values, func(value string, _ struct{}) bool { return d.IsPublic(value) })
+		for value := range set.values {
+			if d.IsPublic(value) {
+				delete(set.values, value)
+				set.listedBytes -= suspectBytes + len(value)
+			}
+		}
 		set.mu.Unlock()
 	}
 }
@@ -58,13 +62,15 @@ func (d *Derived) AddPublic(texts ...string) {
 func (d *Derived) IsPublic(text string) bool {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
-	return !slices.ContainsFunc(words(text), func(word string) bool {
+	for word := range words(text) {
 		if d.knows(word) {
+			continue
+		}
+		if parts := numberWithUnit.FindStringSubmatch(word); parts == nil || !d.knows(parts[1]+parts[4]) || !d.knows(parts[2]+parts[3]) {
 			return false
 		}
-		parts := numberWithUnit.FindStringSubmatch(word)
-		return parts == nil || !d.knows(parts[1]+parts[4]) || !d.knows(parts[2]+parts[3])
-	})
+	}
+	return true
 }
 
 // numberWithUnit matches words such as v2 and 512Mi, which templates put together.
@@ -78,8 +84,15 @@ func (d *Derived) knows(word string) bool {
 // Check adds the suspect words of some output to Values. What clings to one goes too, as it may be the rest of a password.
 func (d *Derived) Check(output string) {
 	for field := range strings.FieldsSeq(output) {
-		if !d.IsPublic(field) {
-			d.Values.Add(append(slices.DeleteFunc(words(field), d.IsPublic), field)...)
+		isSuspect := false
+		for word := range words(field) {
+			if !d.IsPublic(word) {
+				isSuspect = true
+				d.suspect(&d.Values, word)
+			}
+		}
+		if isSuspect {
+			d.suspect(&d.Values, field)
 		}
 	}
 }
@@ -87,7 +100,7 @@ func (d *Derived) Check(output string) {
 // CheckName is Check for an object's name or namespace.
 func (d *Derived) CheckName(name string) {
 	if !d.IsPublic(name) {
-		d.Names.Add(name)
+		d.suspect(&d.Names, name)
 		d.Check(name)
 	}
 }

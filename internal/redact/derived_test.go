@@ -1,6 +1,11 @@
 package redact
 
-import "testing"
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
 
 func TestOutputIsSuspectUnlessItsWordsArePublic(t *testing.T) {
 	var d Derived
@@ -30,5 +35,32 @@ func TestOutputIsSuspectUnlessItsWordsArePublic(t *testing.T) {
 	d.AddPublic("later")
 	if got := d.Names.Text(d.Values.Text("web-later HUNTER2")); got != "web-later ***" {
 		t.Errorf("once a word is public, got %s", got)
+	}
+}
+
+func TestAFloodOfSuspectsIsMaskedButNotListed(t *testing.T) {
+	var d Derived
+	d.AddPublic("public")
+	var flood strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&flood, "w%d ", i)
+	}
+	long := strings.Repeat("x", 9<<20)
+	d.Check(long)
+	d.Check(flood.String())
+	d.Check("public!HUNTER2 later")
+	d.CheckName("NAME")
+	d.AddPublic("later")
+	if listed := d.Values.Values(); len(listed) > 10_000 || slices.Contains(listed, long) {
+		t.Fatalf("%d suspects are listed", len(listed))
+	}
+	var all Set
+	all.Include(&d.Values)
+	if got := all.Text(`w0 public w19999 later public!HUNTER2 "public\nHUNTER2" \u003cHUNTER2 %21HUNTER2 NAME`); got != "*** public *** later *** *** *** *** ***" {
+		t.Errorf("got %s", got)
+	}
+	// The hash's seed is random, so any one word may be masked by chance.
+	if got := all.Text("the server says that this object is much too long to be stored"); strings.Count(got, Mask) > 6 {
+		t.Errorf("other words show as %s", got)
 	}
 }

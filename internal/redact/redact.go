@@ -31,6 +31,9 @@ type Set struct {
 	mu     sync.RWMutex
 	values map[string]struct{}
 	others []*Set
+	// These bound what a Derived adds.
+	listedBytes int
+	overflow    *overflow
 }
 
 // Add registers secret values.
@@ -38,14 +41,17 @@ func (s *Set) Add(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, value := range values {
-		if strings.TrimSpace(value) == "" {
-			continue
+		if strings.TrimSpace(value) != "" {
+			s.add(value)
 		}
-		if s.values == nil {
-			s.values = map[string]struct{}{}
-		}
-		s.values[value] = struct{}{}
 	}
+}
+
+func (s *Set) add(value string) {
+	if s.values == nil {
+		s.values = map[string]struct{}{}
+	}
+	s.values[value] = struct{}{}
 }
 
 // AddLogin registers a password, a user name that could be a token, and the form in which HTTP sends both.
@@ -91,6 +97,7 @@ func (s *Set) Text(text string) string {
 			mark(text, form, hidden)
 		}
 	}
+	s.markOverflow(text, hidden)
 	var out strings.Builder
 	for i := range len(text) {
 		if !hidden[i] {
