@@ -60,3 +60,32 @@ func TestARunawayIsRefusedAndOtherAppsGoOn(t *testing.T) {
 	p.commit(files{"app/kustomization.yaml": removed})
 	p.await("app", p.applied)
 }
+
+func TestTwoLargeBuildsAtOnceKeepToThePodsMemory(t *testing.T) {
+	process.Kill()
+	t.Cleanup(func() { restartController(t, func() {}) })
+	kubeconfig, err := env.Kubeconfig(controllerUser, "system:masters")
+	check(t, err)
+	process, err = env.StartControllerWithEnv(kubeconfig, []string{"PATH=", "HOME=", "GOMEMLIMIT=200MiB"})
+	check(t, err)
+
+	// kustomize reads the ballast, and leaves it out of its result.
+	large := func(name string, objects int) string {
+		all := configMap(name, "1")
+		for i := range objects {
+			all += fmt.Sprintf("\n---\n{apiVersion: v1, kind: Ballast, metadata: {name: b%d, annotations: {config.kubernetes.io/local-config: 'true'}}, list: [%s]}",
+				i, strings.Repeat("1,", 50_000))
+		}
+		return all
+	}
+	p := newProject(t)
+	p.commit(files{"first/a.yaml": large("first", 5), "second/a.yaml": large("second", 5), "huge/a.yaml": large("huge", 20)})
+	p.declare("first", "")
+	p.declare("second", "")
+	p.await("first", p.applied)
+	p.await("second", p.applied)
+
+	p.declare("huge", "")
+	p.await("huge", failing("BuildFailed", "GOMEMLIMIT"))
+	p.WantAbsent("ConfigMap/huge")
+}
