@@ -13,8 +13,8 @@ linters:
   exclusions:
     rules:
       # Users' kustomization files still have the deprecated fields.
-      - path: internal/kustomize/(deprecated|patches)\.go
-        text: "SA1019: f\\."
+      - path: internal/kustomize/(deprecated|patches|batches)\.go
+        text: "SA1019: (f|k|folder)\\."
 
 formatters:
   enable: [gofmt]

@@ -201,7 +201,7 @@ func TestAValuesSchemaOpensNoFileAndNoPrivateAddress(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
-		fmt.Fprint(w, "{}")
+		_, _ = fmt.Fprint(w, "{}")
 	}))
 	defer server.Close()
 	for address, cause := range map[string]string{"file://" + file: "only to http", server.URL: "not a public address"} {

@@ -17,7 +17,7 @@ import (
 	"fairlead.dev/internal/manifest"
 )
 
-// CompatibilityAnnotation, set to None, has a policy applied as it is written.
+// CompatibilityAnnotation has a policy applied as it is written, if it is set to None.
 const CompatibilityAnnotation = core.Domain + "/compatibility"
 
 // IsPolicy reports whether objects of a kind decide what the API server admits.

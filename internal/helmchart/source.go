@@ -71,7 +71,7 @@ func (v Values) GobEncode() ([]byte, error) { return cbor.Marshal(map[string]any
 // GobDecode implements gob.GobDecoder.
 func (v *Values) GobDecode(encoded []byte) error {
 	mode, err := cbor.DecOptions{
-		DefaultMapType: reflect.TypeFor[map[string]any](), IntDec: cbor.IntDecConvertSigned, UTF8: cbor.UTF8DecodeInvalid,
+		DefaultMapType: reflect.TypeFor[map[string]any](), IntDec: cbor.IntDecConvertSignedOrBigInt, UTF8: cbor.UTF8DecodeInvalid,
 		MaxNestedLevels: math.MaxUint16, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32,
 	}.DecMode()
 	if err != nil {

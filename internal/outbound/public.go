@@ -67,7 +67,7 @@ func (g guard) get(ctx context.Context, address string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("the server answers with status %d", response.StatusCode)
 	}

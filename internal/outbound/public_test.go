@@ -35,9 +35,9 @@ func TestEveryConnectionIsChecked(t *testing.T) {
 		case "/moved":
 			http.Redirect(w, r, "/file", http.StatusFound)
 		case "/file":
-			fmt.Fprint(w, "content")
+			_, _ = fmt.Fprint(w, "content")
 		case "/large":
-			fmt.Fprint(w, strings.Repeat("x", maxPublicBytes+1))
+			_, _ = fmt.Fprint(w, strings.Repeat("x", maxPublicBytes+1))
 		default:
 			http.Error(w, "an answer", http.StatusTeapot)
 		}
