@@ -84,7 +84,7 @@ func controllerFlags(t *testing.T) (flags []string) {
 }
 
 // foreignFlags are other programs' flags that the manual names without their program.
-var foreignFlags = []string{"--input-type", "--output-type", "--push-option", "--requeue-dependency", "--set"}
+var foreignFlags = []string{"--input-type", "--no-remote-bases", "--output-type", "--push-option", "--requeue-dependency", "--set"}
 
 func TestTheManualNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	usages := readUsages(t)
