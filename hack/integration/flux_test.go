@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http/httptest"
@@ -87,6 +88,13 @@ func TestAFluxRepositoryRunsUnchanged(t *testing.T) {
 	_, err := registry.Push(t.Context(), "shop:1.1.0", nil)
 	check(t, err)
 	env.Kubectl(t, "-n", "flux-system", "annotate", "imagerepository/shop", "fairlead.dev/reconcile=now")
+	testenv.Eventually(t, func() error {
+		if run(t, repository.Bare, "git", "rev-list", "--count", "main") == "1" {
+			return errors.New("the new tag has not been committed")
+		}
+		return nil
+	})
+	env.Kubectl(t, "-n", "flux-system", "annotate", "gitrepository/flux-system", "fairlead.dev/reconcile=now")
 	await("shop", "deployment/shop", "{..image}", registry.Host+"/shop:1.1.0")
 	if changed := run(t, repository.Bare, "git", "diff", "--shortstat", "main~", "main"); changed != "1 file changed, 1 insertion(+), 1 deletion(-)" {
 		t.Errorf("the new tag made this change: %s", changed)
