@@ -40,9 +40,9 @@ func main() {
 		Shards:      true,
 		Limits:      append([]limits.Limit{limits.UnpackedChartBytes}, limits.Delivery...),
 		BindFlags:   options.BindFlags,
-		Setup: func(_ context.Context, process *controller.Process) error {
+		Setup: func(ctx context.Context, process *controller.Process) error {
 			helmchart.ApplyLimit()
-			return reconciler.Register(process, options)
+			return reconciler.Register(ctx, process, options)
 		},
 	})
 }

@@ -33,8 +33,8 @@ func main() {
 		Shards:      true,
 		Limits:      append([]limits.Limit{limits.RemoteFileBytes, limits.RemoteFileTimeout}, limits.Delivery...),
 		BindFlags:   options.BindFlags,
-		Setup: func(_ context.Context, process *controller.Process) error {
-			return reconciler.Register(process, options)
+		Setup: func(ctx context.Context, process *controller.Process) error {
+			return reconciler.Register(ctx, process, options)
 		},
 	})
 }

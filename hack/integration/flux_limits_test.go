@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
 	"fairlead.dev/internal/gitserver"
 	"fairlead.dev/internal/testenv"
 )
@@ -106,6 +109,90 @@ func (f *fleet) wantTenantConfined() {
 	}
 }
 
+func (f *fleet) wantDefaultAccountWithAKubeconfig() {
+	path, err := env.Kubeconfig("admin", "system:masters")
+	check(f.t, err)
+	config, err := clientcmd.LoadFromFile(path)
+	check(f.t, err)
+	check(f.t, clientcmdapi.FlattenConfig(config))
+	text, err := clientcmd.Write(*config)
+	check(f.t, err)
+	env.Kubectl(f.t, "-n", f.fill.Replace("NAME-team"), "create", "secret", "generic", "admin", "--from-literal=value="+string(text))
+	f.apply(strings.Replace(fmt.Sprintf(nativeApp, "remote", "NAME-team", "greedy"), "spec: {", "spec: {kubeConfig: {secretRef: {name: admin}}, ", 1))
+	f.await("NAME-team kustomization/remote", asDefault)
+}
+
+func TestARepositoryWithoutLimitsWaitsForNoSibling(t *testing.T) {
+	install(t, settings{manifests: defaultInstall})
+	f := startFleet(t, "ordinary", "ordinary")
+	f.bootstrap()
+	f.await("NAME-shop kustomization/shop", "Ready=True")
+	f.await("NAME-flux kustomization/apps", "Ready=True")
+}
+
+func TestFlagsFromAnotherNamespaceConfineTenants(t *testing.T) {
+	installForTenants(t)
+	f := startFleet(t, "elsewhere", "common", "sibling", "elsewhere")
+	check(t, f.Remove("cluster/platform.yaml"))
+	_, err := f.Commit("Rearrange the platform")
+	check(t, err)
+	f.bootstrap()
+	f.wantTenantConfined()
+	f.await("NAME-flux kustomization/root", "Ready=True")
+}
+
+func TestAChartSetsUpNoTenantBeforeFluxsChart(t *testing.T) {
+	installForTenants(t)
+	f := startFleet(t, "late", "common", "chart")
+	read := func(name string) string {
+		text, err := os.ReadFile(filepath.Join(f.WorkTree, name))
+		check(t, err)
+		return string(text)
+	}
+	// Only its values give Flux's chart away, and it has none to release yet.
+	check(t, f.Write(map[string]string{
+		"charts/tenants/Chart.yaml":          "{apiVersion: v2, name: tenants, version: 1.0.0}",
+		"charts/tenants/templates/team.yaml": read("tenants/team.yaml"),
+		"cluster/kustomization.yaml":         "resources: [releases.yaml]",
+		"cluster/releases.yaml":              strings.NewReplacer("flux2", "engine", "unsafe", "tenants").Replace(read("cluster/releases.yaml")),
+	}))
+	_, err := f.Commit("Rearrange the platform")
+	check(t, err)
+	f.bootstrap()
+	f.await("NAME-flux helmrelease/tenants", "HelmRelease/NAME-flux/engine has not been released yet")
+	check(t, os.Rename(filepath.Join(f.WorkTree, "charts/flux2"), filepath.Join(f.WorkTree, "charts/engine")))
+	f.push("Add Flux's chart")
+	f.wantTenantConfined()
+}
+
+func TestARunningFluxConfinesTenantsHoweverFairleadWasInstalled(t *testing.T) {
+	for _, order := range []string{"before", "after"} {
+		t.Run("Flux comes "+order, func(t *testing.T) {
+			f := startFleet(t, order, "common")
+			t.Cleanup(func() { env.Kubectl(t, "-n", order+"-flux", "delete", "deployment", "kustomize-controller") })
+			if order == "after" {
+				installForTenants(t)
+			}
+			f.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: NAME-flux}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: NAME-flux},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: flux, namespace: NAME-flux}]}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: kustomize-controller, namespace: NAME-flux, labels: {app.kubernetes.io/part-of: flux}},
+  spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}},
+    spec: {serviceAccountName: flux, containers: [{name: manager, image: mirror/kc, args: [--default-service-account=default]}]}}}}`)
+			if order == "before" {
+				installForTenants(t)
+			} else {
+				env.Kubectl(t, "-n", system, "wait", "--for=create", "configmap/fairlead-flux-limits")
+			}
+			f.apply("{apiVersion: v1, kind: Namespace, metadata: {name: NAME-team}}\n---\n" +
+				fmt.Sprintf(nativeSource, "NAME-team") + "\n---\n" + fmt.Sprintf(nativeApp, "greedy", "NAME-team", "greedy"))
+			f.await("NAME-team kustomization/greedy", asDefault)
+		})
+	}
+}
+
 func TestFluxsFlagsConfineTenantsOnTheDefaultInstall(t *testing.T) {
 	in := installForTenants(t)
 	f := startFleet(t, "flags", "common", "sibling")
@@ -116,9 +203,10 @@ func TestFluxsFlagsConfineTenantsOnTheDefaultInstall(t *testing.T) {
 	// The Kustomization with Flux's Deployments waits for the tenants, so it is too late to confine them.
 	f.bootstrap()
 	f.wantTenantConfined()
-	for _, object := range []string{"kustomization/borrower", "helmrelease/borrower", "receiver/borrower", "alert/borrower", "imagepolicy/borrower"} {
-		f.await("NAME-team "+object, crossesOver)
+	for _, kind := range []string{"kustomization", "helmrelease", "receiver", "alert", "imagepolicy", "imageupdateautomation", "artifactgenerator"} {
+		f.await("NAME-team "+kind+"/borrower", crossesOver)
 	}
+	f.wantDefaultAccountWithAKubeconfig()
 	f.await("NAME-team kustomization/ruler", "recording Flux's limits on tenants")
 	for _, platform := range []string{"root", "tenants", "flux"} {
 		f.await("NAME-flux kustomization/"+platform, "Ready=True")
@@ -145,8 +233,15 @@ func TestFluxsFlagsConfineTenantsOnTheDefaultInstall(t *testing.T) {
 	f.wantTenantConfined()
 
 	env.Kubectl(t, "-n", system, "delete", "configmap", "fairlead-flux-limits")
-	f.await("NAME-team kustomization/greedy", "which confined it, is gone")
-	f.await("NAME-team helmrelease/greedy", "which confined it, is gone")
+	f.await("NAME-team kustomization/greedy", "is gone")
+	f.await("NAME-team helmrelease/greedy", "is gone")
+	f.apply(fmt.Sprintf(nativeApp, "meanwhile", "NAME-team", "greedy"))
+	f.await("NAME-team kustomization/meanwhile", "is gone")
+	check(t, in.processes["helm-controller"].Stop())
+	f.apply(`{apiVersion: helm.fairlead.dev/v1, kind: HelmRelease, metadata: {name: meanwhile, namespace: NAME-team},
+  spec: {interval: 1h, chart: {spec: {chart: charts/greedy, sourceRef: {kind: GitRepository, name: fleet}}}}}`)
+	check(t, in.start(t, "helm-controller", t.TempDir()))
+	f.await("NAME-team helmrelease/meanwhile", "is gone")
 	env.Kubectl(t, "-n", system, "create", "configmap", "fairlead-flux-limits")
 	env.Kubectl(t, "wait", "--for=create", "clusterrole/flags-greedy")
 }

@@ -25,6 +25,7 @@ type Tenancy struct {
 	// refs reads the FluxLimits in namespace, of which those for fluxController hold. It may be nil.
 	refs                      *refs.Reader
 	namespace, fluxController string
+	witnesses                 *witnesses
 }
 
 // WithFluxLimits returns a Tenancy that also obeys what the ConfigMap in namespace says of one of Flux's controllers.

@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/watch"
 )
@@ -29,25 +27,21 @@ func (r *Report) NoteTranslation(notes []core.TranslationNote) {
 	status.Translation = notes
 }
 
-// NoteLimits shows the limits from Flux that hold for the object. It fails if their ConfigMap has gone, as it
-// does with the controllers' namespace: to lose it must not free a tenant.
+// NoteLimits shows the limits from Flux that hold for the object. It fails if they have been lost.
 func (r *Report) NoteLimits(ctx context.Context, sub *watch.Subscriber, tenancy cluster.Tenancy) error {
-	name := "the ConfigMap " + tenancy.Namespace() + "/" + cluster.FluxLimitsName
-	flags, err := tenancy.FluxFlagsIn(ctx, sub, r.obj.GetNamespace())
-	if err != nil {
+	wasConfined := apimeta.IsStatusConditionTrue(r.obj.Lifecycle().Conditions, core.ConfinedCondition)
+	if err := tenancy.CheckNotLost(ctx, sub, r.obj.GetNamespace(), wasConfined); err != nil {
 		return err
 	}
-	if flags.String() != "" {
-		r.pass.Observe(core.ConfinedCondition, metav1.ConditionTrue, "FluxLimits", fmt.Sprintf("%s, from %s", flags, name))
-		return nil
+	switch flags, err := tenancy.FluxFlagsIn(ctx, sub, r.obj.GetNamespace()); {
+	case err != nil:
+		return err
+	case flags.String() == "":
+		r.pass.Forget(core.ConfinedCondition)
+	default:
+		r.pass.Observe(core.ConfinedCondition, metav1.ConditionTrue, "FluxLimits",
+			fmt.Sprintf("%s, from the ConfigMap %s/%s", flags, tenancy.Namespace(), cluster.FluxLimitsName))
 	}
-	if apimeta.IsStatusConditionTrue(r.obj.Lifecycle().Conditions, core.ConfinedCondition) {
-		if limits, err := tenancy.FluxLimits(ctx, sub); limits == nil {
-			gone := fmt.Errorf("%s, which confined it, is gone; restore that, or create it empty to lift the limits", name)
-			return cmp.Or(err, lifecycle.Terminal(core.AccessDeniedReason, gone))
-		}
-	}
-	r.pass.Forget(core.ConfinedCondition)
 	return nil
 }
 

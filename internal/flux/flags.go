@@ -148,10 +148,9 @@ func (in *Installation) addAdmin(namespace, account string) {
 }
 
 func (in *Installation) addBinding(binding *unstructured.Unstructured) {
-	role, _, _ := unstructured.NestedString(binding.Object, "roleRef", "name")
-	for _, subject := range mapsAt(binding.Object, "subjects") {
-		if role == "cluster-admin" && subject["kind"] == "ServiceAccount" {
-			in.addAdmin(textOf(subject["namespace"]), textOf(subject["name"]))
+	for _, account := range accountsOf(binding) {
+		if roleOf(binding) == "cluster-admin" {
+			in.addAdmin(account.Namespace, account.Name)
 		}
 	}
 }

@@ -86,8 +86,21 @@ func accountsUsedBy(objects []manifest.Object) map[manifest.ID]bool {
 
 // empowers leaves out the binding to Flux's own role, which is skipped.
 func empowers(binding *unstructured.Unstructured, accounts map[manifest.ID]bool) bool {
+	return !strings.HasPrefix(roleOf(binding), "crd-controller") &&
+		slices.ContainsFunc(accountsOf(binding), func(account manifest.ID) bool { return accounts[account] })
+}
+
+func roleOf(binding *unstructured.Unstructured) string {
 	role, _, _ := unstructured.NestedString(binding.Object, "roleRef", "name")
-	return !strings.HasPrefix(role, "crd-controller") && slices.ContainsFunc(mapsAt(binding.Object, "subjects"), func(subject map[string]any) bool {
-		return subject["kind"] == "ServiceAccount" && accounts[accountID(textOf(subject["namespace"]), textOf(subject["name"]))]
-	})
+	return role
+}
+
+// accountsOf returns the ServiceAccounts among a binding's subjects.
+func accountsOf(binding *unstructured.Unstructured) (accounts []manifest.ID) {
+	for _, subject := range mapsAt(binding.Object, "subjects") {
+		if subject["kind"] == "ServiceAccount" {
+			accounts = append(accounts, accountID(textOf(subject["namespace"]), textOf(subject["name"])))
+		}
+	}
+	return accounts
 }

@@ -4,17 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/installation"
@@ -24,56 +20,9 @@ import (
 	"fairlead.dev/internal/manifest"
 )
 
-func isOfFlux(obj *unstructured.Unstructured) bool {
-	return obj.GetLabels()["app.kubernetes.io/part-of"] == "flux" || flux.RunsFlux(obj)
-}
-
-// CarryLimits records the limits that a running Flux puts on tenants, and returns them. Any tenant can make a Deployment that
-// looks like Flux's, so one counts only if it has Flux's rights. doubtful names the others that have limits.
-func CarryLimits(ctx context.Context, client dynamic.Interface) (limits cluster.FluxLimits, doubtful []string, err error) {
-	deployments, err := client.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return limits, nil, fmt.Errorf("looking for Flux: %w", err)
-	}
-	bindings, err := client.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return limits, nil, fmt.Errorf("looking for Flux: %w", err)
-	}
-	var parts []*unstructured.Unstructured
-	empowered := map[rbacv1.Subject]bool{}
-	for i := range bindings.Items {
-		var binding rbacv1.ClusterRoleBinding
-		_ = decode(&bindings.Items[i], &binding) // The server has checked the types.
-		if isOfFlux(&bindings.Items[i]) || strings.HasPrefix(binding.RoleRef.Name, "crd-controller") {
-			parts = append(parts, &bindings.Items[i])
-		} else if binding.RoleRef.Name != "cluster-admin" {
-			continue
-		}
-		for _, subject := range binding.Subjects {
-			empowered[subject] = true
-		}
-	}
-	for i := range deployments.Items {
-		deployment := &deployments.Items[i]
-		account := text(deployment, "spec", "template", "spec", "serviceAccountName")
-		if !isOfFlux(deployment) {
-			continue
-		} else if empowered[rbacv1.Subject{Kind: "ServiceAccount", Namespace: deployment.GetNamespace(), Name: account}] {
-			parts = append(parts, deployment)
-		} else if alone, err := flux.InstallationOf([]*unstructured.Unstructured{deployment}); err != nil || len(alone.Limits.Flags) > 0 {
-			doubtful = append(doubtful, manifest.IDOf(deployment).String())
-		}
-	}
-	found, err := flux.InstallationOf(parts)
-	if err != nil {
-		return limits, nil, fmt.Errorf("reading Flux's limits on tenants: %w", err)
-	}
-	return found.Limits, doubtful, flux.Record(ctx, client, installation.Namespace, found, nil)
-}
-
 // carryLimits comes before the trial, in which the controllers already fetch and build for tenants.
 func (a *Adoption) carryLimits(ctx context.Context, _ *census) (string, error) {
-	_, doubtful, err := CarryLimits(ctx, a.own.Client)
+	_, doubtful, err := flux.CarryLimits(ctx, a.own.Client, installation.Namespace)
 	if err != nil {
 		return "", err
 	}

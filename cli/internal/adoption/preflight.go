@@ -50,7 +50,7 @@ func (a *Adoption) findPrograms(ctx context.Context) (programs, error) {
 		switch deployment, partOf := &list.Items[i], list.Items[i].GetLabels()["app.kubernetes.io/part-of"]; {
 		case partOf == "fairlead" && deployment.GetNamespace() == installation.Namespace:
 			found.ours[deployment.GetName()] = deployment
-		case isOfFlux(deployment):
+		case flux.IsPart(deployment):
 			name := controllerIn(deployment)
 			found.theirs[name] = append(found.theirs[name], deployment)
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/dynamic"
 
-	"fairlead.dev/cli/internal/adoption"
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/cli/internal/session"
 	"fairlead.dev/internal/flux"
@@ -104,7 +103,7 @@ func carryFluxLimits(ctx context.Context, s *session.Session) error {
 	if err != nil {
 		return err
 	}
-	limits, _, err := adoption.CarryLimits(ctx, client)
+	limits, _, err := flux.CarryLimits(ctx, client, installation.Namespace)
 	if err == nil && len(limits.Flags) > 0 {
 		succeed(s, "Flux's limits on tenants hold for Fairlead too: "+flux.DescribeLimits(limits))
 	}

@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/keyring"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/sources"
@@ -34,11 +36,14 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 }
 
 // Register has process reconcile HelmReleases.
-func Register(process *controller.Process, options Options) error {
+func Register(ctx context.Context, process *controller.Process, options Options) error {
 	if options.verifyInterval <= 0 {
 		return errors.New("--verify-interval must be positive")
 	}
-	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxHelm)
+	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxHelm).NoticingLoss(process.Clients.Dynamic)
+	if err := flux.FollowRunning(ctx, process.Clients.Dynamic, options.tenancy); err != nil {
+		return err
+	}
 	connector, err := cluster.NewConnector(process.Config, process.Refs, tracker.HelmReleaseLabels, options.tenancy)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package claims
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,6 +15,8 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/sources"
 	"fairlead.dev/internal/watch"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
@@ -23,46 +26,61 @@ type Platform struct {
 	flux.Installation
 	// Unknown says why there may be an installation although none was found.
 	Unknown error
+	// Unseen names a Kustomization whose source cannot be had, and of which nothing suggests limits.
+	Unseen error
 	// Refusal says why a limit of theirs cannot be carried over.
 	Refusal error
 }
 
-// Platform builds the asker's neighbours and the children that they declare there, whatever they depend on.
+// Platform builds the asker's neighbours and the children that they declare, whatever they depend on.
 // Flux's Deployments may be in any of them, and a tenant must not start before that one has had its turn.
-func (f *Finder) Platform(ctx context.Context, sub *watch.Subscriber, asker *kustomizev1.Kustomization, set *desired.Set, target *cluster.Cluster) (Platform, error) {
+// It stops at Flux's installation unless a Refusal matters too.
+func (f *Finder) Platform(ctx context.Context, sub *watch.Subscriber, asker *kustomizev1.Kustomization, set *desired.Set, target *cluster.Cluster, refusals bool) (Platform, error) {
 	var list kustomizev1.KustomizationList
 	if err := f.cache.List(ctx, &list, client.InNamespace(asker.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return Platform{}, err
 	}
-	slices.SortFunc(list.Items, func(a, b kustomizev1.Kustomization) int { return cmp.Compare(a.Name, b.Name) })
+	// As a rule, Flux is in the build that has the most left out.
+	slices.SortFunc(list.Items, func(a, b kustomizev1.Kustomization) int {
+		return cmp.Or(cmp.Compare(len(b.Status.Translation), len(a.Status.Translation)), cmp.Compare(a.Name, b.Name))
+	})
 
 	var found Platform
-	seen := map[string]bool{asker.Name: true}
+	seen, admins := map[client.ObjectKey]bool{client.ObjectKeyFromObject(asker): true}, map[manifest.ID]bool{}
+	// A tenant's Kustomization can lie anywhere, and must have no say over others.
+	isPlatform := func(ks *kustomizev1.Kustomization) bool {
+		account := ks.Spec.ServiceAccountName
+		if admins[manifest.ID{Kind: "ServiceAccount", Namespace: ks.Namespace, Name: cmp.Or(account, "default")}] {
+			return true
+		}
+		isPeer := account != "" && (account == asker.Spec.ServiceAccountName || account == cluster.FluxKustomize)
+		return ks.Namespace == asker.Namespace && (isPeer || f.builder.Tenancy.ActsAsController(ctx, sub, AccessOf(ks)))
+	}
 	var take func(name string, w *wishes)
 	visit := func(ks *kustomizev1.Kustomization) {
-		if ks.Namespace != asker.Namespace || seen[ks.Name] || ks.DeletionTimestamp != nil ||
-			ks.Spec.KubeConfig != nil || ks.Spec.Compatibility != core.CompatibilityFlux {
+		name := client.ObjectKeyFromObject(ks)
+		if found.Found && !refusals || seen[name] || ks.DeletionTimestamp != nil ||
+			ks.Spec.KubeConfig != nil || ks.Spec.Compatibility != core.CompatibilityFlux || !isPlatform(ks) {
 			return
 		}
-		// A tenant's Kustomization can lie here too, and must have no say over others.
-		account := ks.Spec.ServiceAccountName
-		isPeer := account != "" && (account == asker.Spec.ServiceAccountName || account == cluster.FluxKustomize)
-		if !isPeer && !f.builder.Tenancy.ActsAsController(ctx, sub, AccessOf(ks)) {
-			return
-		}
-		seen[ks.Name] = true
+		seen[name] = true
 		source, err := f.builder.Source(ctx, sub, ks)
 		var w *wishes
 		if err == nil {
 			w, err = f.wishesOf(ctx, sub, ks, source, target, nil)
 		}
-		if err != nil || w.mentions.mayHoldLimits() || w.offspring.mayHoldLimits() {
-			found.Unknown = cmp.Or(found.Unknown, fmt.Errorf("Kustomization %s cannot be built yet", ks.Name)) //nolint:staticcheck // A kind.
-			// It may be deleted, or get another spec.
-			_, _ = f.Follow(ctx, sub, client.ObjectKeyFromObject(ks))
+		if err == nil && !w.mentions.mayHoldLimits() && !w.offspring.mayHoldLimits() {
+			take(ks.Name, w)
 			return
 		}
-		take(ks.Name, w)
+		cause := fmt.Errorf("Kustomization %s cannot be built yet", name) //nolint:staticcheck // A kind.
+		if errors.Is(err, sources.ErrNoArtifact) && !flux.MentionsLimits(fmt.Append(nil, ks.Spec.Patches)) {
+			found.Unseen = cmp.Or(found.Unseen, cause)
+		} else {
+			found.Unknown = cmp.Or(found.Unknown, cause)
+		}
+		// It may be deleted, or get another spec.
+		_, _ = f.Follow(ctx, sub, name)
 	}
 	take = func(name string, w *wishes) {
 		if w.refused {
@@ -70,6 +88,9 @@ func (f *Finder) Platform(ctx context.Context, sub *watch.Subscriber, asker *kus
 		}
 		if !found.Found {
 			found.Installation = w.installation
+		}
+		for _, account := range w.admins {
+			admins[account] = true
 		}
 		for _, ref := range w.installers {
 			var release helmv1.HelmRelease
@@ -90,7 +111,7 @@ func (f *Finder) Platform(ctx context.Context, sub *watch.Subscriber, asker *kus
 
 func installersIn(set *desired.Set) (refs []depgraph.Ref) {
 	for _, obj := range set.Objects {
-		if flux.MayInstall(obj) {
+		if flux.IsApp(obj.ID) && obj.Kind == helmv1.HelmReleaseKind && flux.MayInstall(obj.Content()) {
 			refs = append(refs, depgraph.Ref{Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name})
 		}
 	}

@@ -37,6 +37,8 @@ type wishes struct {
 	// installation is what the build holds of Flux, and installers are the HelmReleases that may bring more.
 	installation flux.Installation
 	installers   []depgraph.Ref
+	// admins are the accounts that the build makes cluster-admin.
+	admins []manifest.ID
 	// refused says that a limit on tenants cannot be carried over.
 	refused bool
 	// mentions stands in for ids if the build is broken, and anything if not even the files can be had.
@@ -106,6 +108,7 @@ func wishesFor(set *desired.Set) *wishes {
 	objects := set.Declared()
 	w := &wishes{ids: make(map[manifest.ID]bool, 2*len(objects)), children: Children(objects), generators: generatorsAmong(set.Objects)}
 	w.installation, w.installers, w.refused = set.Installation, installersIn(set), set.Refusal != nil
+	w.admins = flux.ClusterAdmins(objects)
 	for _, obj := range objects {
 		// The manifest of a cluster-scoped object may carry a namespace that the server drops.
 		unscoped := obj.ID

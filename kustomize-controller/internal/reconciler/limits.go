@@ -23,22 +23,26 @@ func (r *run) confine(ctx context.Context, set *desired.Set) error {
 	}
 	tenancy := r.options.tenancy
 	isOld := func(id manifest.ID) bool { _, recorded := r.inventory[id]; return recorded }
-	tenants := slices.DeleteFunc(flux.Onboarding(set.Objects, r.ks.Namespace), isOld)
+	tenants, withAccounts := flux.Onboarding(set.Objects, r.ks.Namespace)
+	tenants = slices.DeleteFunc(tenants, isOld)
 	hasNewChild := slices.ContainsFunc(set.Objects, func(obj manifest.Object) bool {
 		return obj.GroupKind() == claims.KustomizationKind && !isOld(obj.ID)
 	})
+	limits, err := tenancy.FluxLimits(ctx, r.Watches)
+	if err != nil {
+		return err
+	}
 	installation := set.Installation
-	if r.isLocal() && (hasNewChild || len(tenants) > 0) {
-		limits, err := tenancy.FluxLimits(ctx, r.Watches)
-		if err != nil {
-			return err
-		}
-		platform, err := r.claims.Platform(ctx, r.Watches, r.ks, set, r.target.Cluster)
+	if r.isLocal() && (hasNewChild && limits == nil || len(tenants) > 0) {
+		platform, err := r.claims.Platform(ctx, r.Watches, r.ks, set, r.target.Cluster, len(tenants) > 0)
 		if err != nil {
 			return err
 		}
 		if limits == nil {
 			installation = platform.Installation
+		}
+		if withAccounts {
+			platform.Unknown = cmp.Or(platform.Unknown, platform.Unseen)
 		}
 		if limits != nil || platform.Found || tenancy.IsLockedDown() {
 			platform.Unknown = nil

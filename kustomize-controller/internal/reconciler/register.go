@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/keyring"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/render"
@@ -38,11 +40,14 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 }
 
 // Register has process reconcile Kustomizations.
-func Register(process *controller.Process, options Options) error {
+func Register(ctx context.Context, process *controller.Process, options Options) error {
 	if options.verifyInterval <= 0 {
 		return errors.New("--verify-interval must be positive")
 	}
-	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxKustomize)
+	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxKustomize).NoticingLoss(process.Clients.Dynamic)
+	if err := flux.FollowRunning(ctx, process.Clients.Dynamic, options.tenancy); err != nil {
+		return err
+	}
 	connector, err := cluster.NewConnector(process.Config, process.Refs, tracker.KustomizationLabels, options.tenancy)
 	if err != nil {
 		return err

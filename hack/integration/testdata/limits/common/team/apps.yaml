@@ -38,3 +38,15 @@ apiVersion: image.toolkit.fluxcd.io/v1
 kind: ImagePolicy
 metadata: {name: borrower, namespace: NAME-team}
 spec: {imageRepositoryRef: {name: shop, namespace: NAME-flux}, policy: {alphabetical: {}}}
+---
+apiVersion: image.toolkit.fluxcd.io/v1
+kind: ImageUpdateAutomation
+metadata: {name: borrower, namespace: NAME-team}
+spec: {interval: 1h, sourceRef: {kind: GitRepository, name: fleet, namespace: NAME-flux}, git: {commit: {author: {email: robot@example.com}}}}
+---
+apiVersion: source.extensions.fluxcd.io/v1beta1
+kind: ArtifactGenerator
+metadata: {name: borrower, namespace: NAME-team}
+spec:
+  sources: [{alias: fleet, kind: GitRepository, name: fleet, namespace: NAME-flux}]
+  artifacts: [{name: copy, copy: [{from: "@fleet/flux/**", to: "@artifact/"}]}]

@@ -23,3 +23,13 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: image-reflector-controller, namespace: NAME-flux}
 spec: {template: {spec: {containers: [{image: ghcr.io/fluxcd/image-reflector-controller, args: [--no-cross-namespace-refs]}]}}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: image-automation-controller, namespace: NAME-flux}
+spec: {template: {spec: {containers: [{image: ghcr.io/fluxcd/image-automation-controller, args: [--no-cross-namespace-refs]}]}}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: source-watcher, namespace: NAME-flux}
+spec: {template: {spec: {containers: [{image: ghcr.io/fluxcd/source-watcher, args: [--no-cross-namespace-refs]}]}}}

@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/pager"
+
+	"fairlead.dev/api/core"
+	helmv1 "fairlead.dev/api/helm/v1"
+	kustomizev1 "fairlead.dev/api/kustomize/v1"
+	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/watch"
+)
+
+// Find returns the objects that keep accepts. It reads in pages, so that the others take little memory.
+func Find(ctx context.Context, from dynamic.ResourceInterface, keep func(*unstructured.Unstructured) bool) (found []*unstructured.Unstructured, err error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return from.List(ctx, options)
+	})
+	pages.PageSize, pages.PageBufferSize = 100, 0
+	err = pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		if obj, ok := item.(*unstructured.Unstructured); ok && keep(obj) {
+			found = append(found, obj)
+		}
+		return nil
+	})
+	return found, err
+}
+
+// witnesses tell FluxLimits that were lost from none at all: the apps keep their Confined condition.
+type witnesses struct {
+	client dynamic.Interface
+	mu     sync.Mutex
+	// none says that no app was confined when last asked, and that there has been no ConfigMap since.
+	none bool
+}
+
+// NoticingLoss returns a Tenancy whose CheckNotLost asks the cluster's apps through client.
+func (t Tenancy) NoticingLoss(client dynamic.Interface) Tenancy {
+	t.witnesses = &witnesses{client: client}
+	return t
+}
+
+// CheckNotLost fails for an app if the ConfigMap has gone, as it does with the controllers' namespace: that must free no tenant.
+// A new app cannot be told from a tenant's then, so it fails while any other was confined.
+func (t Tenancy) CheckNotLost(ctx context.Context, sub *watch.Subscriber, namespace string, wasConfined bool) error {
+	if namespace == t.namespace {
+		return nil
+	}
+	limits, err := t.FluxLimits(ctx, sub)
+	lost := limits == nil && wasConfined
+	// Under the controller's own default account nobody gains its rights, and a tenant could forge the condition to stop all others.
+	if err == nil && !lost && t.witnesses != nil && t.DefaultServiceAccount == "" {
+		lost, err = t.witnesses.ask(ctx, limits != nil)
+	}
+	if err != nil || !lost {
+		return err
+	}
+	return lifecycle.Retry(core.AccessDeniedReason, fmt.Errorf(
+		"the ConfigMap %s/%s, which confined tenants, is gone; restore it, or create it empty to lift the limits", t.namespace, FluxLimitsName))
+}
+
+func (w *witnesses) ask(ctx context.Context, recorded bool) (lost bool, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.none = w.none && !recorded; w.none || recorded {
+		return false, nil
+	}
+	for _, apps := range []schema.GroupVersionResource{
+		kustomizev1.GroupVersion.WithResource("kustomizations"), helmv1.GroupVersion.WithResource("helmreleases"),
+	} {
+		confined, err := Find(ctx, w.client.Resource(apps), isConfined)
+		if len(confined) > 0 {
+			return true, nil
+		} else if err != nil && !apierrors.IsNotFound(err) {
+			return false, fmt.Errorf("looking for confined apps: %w", err)
+		}
+	}
+	w.none = true
+	return false, nil
+}
+
+func isConfined(app *unstructured.Unstructured) bool {
+	conditions, _, _ := unstructured.NestedSlice(app.Object, "status", "conditions")
+	return slices.ContainsFunc(conditions, func(condition any) bool {
+		fields, _ := condition.(map[string]any)
+		return fields["type"] == core.ConfinedCondition
+	})
+}
