@@ -97,7 +97,8 @@ func TestTheManualNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	for _, p := range readManual(t) {
 		for _, line := range p.commandLines() {
 			words := strings.Fields(line.text)
-			if len(words) == 0 {
+			// The changelog has to name what is gone.
+			if len(words) == 0 || p.name == "CHANGELOG.md" {
 				continue
 			}
 			if p.name == "docs/cli.md" && slices.Contains(usages["fairlead"].subcommands, words[0]) {
