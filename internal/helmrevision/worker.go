@@ -21,6 +21,9 @@ var helmJob = worker.NewJob("Helm", work)
 
 func init() { helmJob.Serve() }
 
+// StartWorker saves the first rendering the wait for a worker process.
+func StartWorker() { helmJob.Warm() }
+
 // task has one of Request and Comparison. What Helm stores as JSON travels as JSON.
 type task struct {
 	Chart               helmchart.Source

@@ -16,6 +16,9 @@ var job = worker.NewJob("kustomize", work)
 
 func init() { job.Serve() }
 
+// StartWorker saves the first build the wait for a worker process.
+func StartWorker() { job.Warm() }
+
 // task is a build as a worker gets it.
 type task struct {
 	Dir       string

@@ -40,6 +40,14 @@ func NewJob[In, Out, Question, Answer any](
 	return &Job[In, Out, Question, Answer]{name: name, work: work, slots: make(chan struct{}, min(runtime.GOMAXPROCS(0), 4))}
 }
 
+// Warm starts a worker, so that the first job need not wait for one. If that fails, the first job says why.
+func (j *Job[In, Out, Question, Answer]) Warm() {
+	if p, _, err := workers.take(j.name, false); err == nil {
+		p.finished = true
+		workers.giveBack(p)
+	}
+}
+
 // order starts a job.
 type order[In any] struct {
 	In         In

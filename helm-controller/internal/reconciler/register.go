@@ -13,6 +13,7 @@ import (
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/keyring"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/sources"
@@ -48,6 +49,7 @@ func Register(ctx context.Context, process *controller.Process, options Options)
 	if err != nil {
 		return err
 	}
+	helmrevision.StartWorker()
 	reader := sources.NewReader(process.Clients, sources.Options{ThirdParties: options.thirdParties})
 	return lifecycle.Register(process.Host, &reconciler{
 		options: options, process: process, connector: connector,

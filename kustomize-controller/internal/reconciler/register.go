@@ -13,6 +13,7 @@ import (
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/keyring"
+	"fairlead.dev/internal/kustomize"
 	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/render"
 	"fairlead.dev/internal/sources"
@@ -52,6 +53,7 @@ func Register(ctx context.Context, process *controller.Process, options Options)
 	if err != nil {
 		return err
 	}
+	kustomize.StartWorker()
 	builder := &desired.Builder{
 		Sources:   sources.NewReader(process.Clients, sources.Options{ThirdParties: options.thirdParties}),
 		Refs:      process.Refs,
