@@ -40,7 +40,11 @@ func inventorySize(want int) expectation {
 // startMove deploys "from", which has the ConfigMap "moved", and "to".
 func startMove(t *testing.T, toSpec string) (*project, types.UID) {
 	t.Helper()
-	p := parallelProject(t)
+	return startMoveIn(parallelProject(t), toSpec)
+}
+
+func startMoveIn(p *project, toSpec string) (*project, types.UID) {
+	p.t.Helper()
 	p.commit(files{"from/moved.yaml": configMap("moved", "1"), "from/a.yaml": configMap("a", "1"), "to/b.yaml": configMap("b", "1")})
 	p.deploy("from", "")
 	p.deploy("to", toSpec)
@@ -92,8 +96,9 @@ func TestADeletionWaitsForABrokenReceiver(t *testing.T) {
 	p.await("from", p.applied, synced)
 }
 
+// Such a file could declare anything, and so holds up the deletions of other tests too. That is why this one is not parallel.
 func TestAFileThatIsNotTextPrunesNothingAndHidesNoMove(t *testing.T) {
-	p, uid := startMove(t, "")
+	p, uid := startMoveIn(newProject(t), "")
 	// This is UTF-16 without a byte-order mark.
 	wide := func(text string) string { return strings.Join(strings.Split(p.Fill(text), ""), "\x00") + "\x00" }
 	p.commit(files{"to/b.yaml": wide(configMap("b", "1"))})
