@@ -45,7 +45,7 @@ func startFleet(t *testing.T, name string, folders ...string) *fleet {
 	for _, folder := range folders {
 		check(t, os.CopyFS(f.WorkTree, os.DirFS("testdata/limits/"+folder)))
 	}
-	check(t, filepath.WalkDir(f.WorkTree, func(path string, entry os.DirEntry, err error) error {
+	check(t, filepath.WalkDir(f.WorkTree, func(path string, _ os.DirEntry, err error) error {
 		if filepath.Ext(path) != ".yaml" {
 			return err
 		}
