@@ -7,12 +7,13 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
@@ -38,15 +39,22 @@ func Find(ctx context.Context, from dynamic.ResourceInterface, keep func(*unstru
 
 // witnesses tell FluxLimits that were lost from none at all: the apps keep their Confined condition.
 type witnesses struct {
-	client dynamic.Interface
-	mu     sync.Mutex
+	// cache has the apps of the controller's own kind, which own lists. Those of the other kind cost requests.
+	cache client.Reader
+	own   client.ObjectList
+	other dynamic.ResourceInterface
+	mu    sync.Mutex
 	// none says that no app was confined when last asked, and that there has been no ConfigMap since.
 	none bool
 }
 
-// NoticingLoss returns a Tenancy whose CheckNotLost asks the cluster's apps through client.
-func (t Tenancy) NoticingLoss(client dynamic.Interface) Tenancy {
-	t.witnesses = &witnesses{client: client}
+// NoticingLoss returns a Tenancy whose CheckNotLost asks the cluster's apps. own is an empty list of the kind that cache has.
+func (t Tenancy) NoticingLoss(cache client.Reader, own client.ObjectList, server dynamic.Interface) Tenancy {
+	other := helmv1.GroupVersion.WithResource("helmreleases")
+	if _, hasReleases := own.(*helmv1.HelmReleaseList); hasReleases {
+		other = kustomizev1.GroupVersion.WithResource("kustomizations")
+	}
+	t.witnesses = &witnesses{cache: cache, own: own, other: server.Resource(other)}
 	return t
 }
 
@@ -75,15 +83,21 @@ func (w *witnesses) ask(ctx context.Context, recorded bool) (lost bool, err erro
 	if w.none = w.none && !recorded; w.none || recorded {
 		return false, nil
 	}
-	for _, apps := range []schema.GroupVersionResource{
-		kustomizev1.GroupVersion.WithResource("kustomizations"), helmv1.GroupVersion.WithResource("helmreleases"),
-	} {
-		confined, err := Find(ctx, w.client.Resource(apps), isConfined)
-		if len(confined) > 0 {
-			return true, nil
-		} else if err != nil && !apierrors.IsNotFound(err) {
-			return false, fmt.Errorf("looking for confined apps: %w", err)
-		}
+	list, _ := w.own.DeepCopyObject().(client.ObjectList)
+	if err = w.cache.List(ctx, list, client.UnsafeDisableDeepCopy); err == nil {
+		err = apimeta.EachListItem(list, func(item runtime.Object) error {
+			app, ok := item.(core.Object)
+			lost = lost || ok && apimeta.FindStatusCondition(app.Lifecycle().Conditions, core.ConfinedCondition) != nil
+			return nil
+		})
+	}
+	if lost || err != nil {
+		return lost, err
+	}
+	if confined, err := Find(ctx, w.other, isConfined); len(confined) > 0 {
+		return true, nil
+	} else if err != nil && !apierrors.IsNotFound(err) {
+		return false, fmt.Errorf("looking for confined apps: %w", err)
 	}
 	w.none = true
 	return false, nil

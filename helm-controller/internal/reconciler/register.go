@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/cluster"
@@ -41,7 +42,8 @@ func Register(ctx context.Context, process *controller.Process, options Options)
 	if options.verifyInterval <= 0 {
 		return errors.New("--verify-interval must be positive")
 	}
-	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxHelm).NoticingLoss(process.Clients.Dynamic)
+	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxHelm).
+		NoticingLoss(process.Manager.GetCache(), &helmv1.HelmReleaseList{}, process.Clients.Dynamic)
 	if err := flux.FollowRunning(ctx, process.Clients.Dynamic, options.tenancy); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
@@ -45,7 +46,8 @@ func Register(ctx context.Context, process *controller.Process, options Options)
 	if options.verifyInterval <= 0 {
 		return errors.New("--verify-interval must be positive")
 	}
-	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxKustomize).NoticingLoss(process.Clients.Dynamic)
+	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxKustomize).
+		NoticingLoss(process.Manager.GetCache(), &kustomizev1.KustomizationList{}, process.Clients.Dynamic)
 	if err := flux.FollowRunning(ctx, process.Clients.Dynamic, options.tenancy); err != nil {
 		return err
 	}
