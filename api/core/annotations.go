@@ -23,7 +23,7 @@ const RevisionAnnotation = Domain + "/revision"
 // Finalizer keeps an object until what it created has been dealt with.
 const Finalizer = Domain + "/finalizer"
 
-// The label, and its value, on the objects of an install of Fairlead.
+// The label that says which tool's install an object belongs to, and its value for Fairlead's.
 const (
 	PartOfLabel    = "app.kubernetes.io/part-of"
 	PartOfFairlead = "fairlead"

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"fairlead.dev/api/core"
 	"fairlead.dev/internal/manifest"
 )
 
@@ -45,7 +46,7 @@ func partOfFlux(obj manifest.Object, accounts map[manifest.ID]bool) ownership {
 	switch {
 	case RunsFlux(content):
 		return ownership{skip: "it runs Flux"}
-	case labels["app.kubernetes.io/part-of"] != "flux" && labels["app.kubernetes.io/name"] != "flux-operator":
+	case labels[core.PartOfLabel] != "flux" && labels["app.kubernetes.io/name"] != "flux-operator":
 		return ownership{}
 	case accounts[obj.ID] || empowers(content, accounts):
 		return ownership{needed: true}

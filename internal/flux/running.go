@@ -19,17 +19,16 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/manifest"
 )
-
-const partOfLabel = "app.kubernetes.io/part-of"
 
 var deploymentsResource = appsv1.SchemeGroupVersion.WithResource("deployments")
 
 // IsPart reports whether a live object has Flux's label or image.
 func IsPart(obj *unstructured.Unstructured) bool {
-	return obj.GetLabels()[partOfLabel] == "flux" || RunsFlux(obj)
+	return obj.GetLabels()[core.PartOfLabel] == "flux" || RunsFlux(obj)
 }
 
 // CarryLimits records the limits that a running Flux puts on tenants, and returns them. Any tenant can make a Deployment that
@@ -108,7 +107,7 @@ func FollowRunning(ctx context.Context, client dynamic.Interface, tenancy cluste
 		}
 	}()
 	informer := dynamicinformer.NewFilteredDynamicInformer(client, deploymentsResource, metav1.NamespaceAll, 0, nil,
-		func(options *metav1.ListOptions) { options.LabelSelector = partOfLabel + "=flux" }).Informer()
+		func(options *metav1.ListOptions) { options.LabelSelector = core.PartOfLabel + "=flux" }).Informer()
 	// The delay gathers the Deployments of one installation.
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
 		AddFunc: func(_ any, atStart bool) { queue.AddAfter(!atStart, time.Second) },

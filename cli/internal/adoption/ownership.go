@@ -171,7 +171,7 @@ func transferring(live *unstructured.Unstructured, owner types.NamespacedName, f
 		labels := from.labels.Removal()
 		labels[to.labels.Name], labels[to.labels.Namespace] = owner.Name, owner.Namespace
 		// It leaves git together with Flux's components, and still holds the root objects and their Secrets.
-		if manifest.IDOf(live).GroupKind() == apply.NamespaceKind && live.GetLabels()["app.kubernetes.io/part-of"] == "flux" {
+		if manifest.IDOf(live).GroupKind() == apply.NamespaceKind && live.GetLabels()[core.PartOfLabel] == "flux" {
 			if labels[core.Domain+"/prune"] = nil; to.manager == core.KustomizeFieldManager {
 				labels[core.Domain+"/prune"] = disabled
 			}

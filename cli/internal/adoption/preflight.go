@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/internal/flux"
@@ -47,7 +48,7 @@ func (a *Adoption) findPrograms(ctx context.Context) (programs, error) {
 		return found, fmt.Errorf("looking for the controllers: %w", err)
 	}
 	for i := range list.Items {
-		switch deployment, partOf := &list.Items[i], list.Items[i].GetLabels()["app.kubernetes.io/part-of"]; {
+		switch deployment, partOf := &list.Items[i], list.Items[i].GetLabels()[core.PartOfLabel]; {
 		case partOf == "fairlead" && deployment.GetNamespace() == installation.Namespace:
 			found.ours[deployment.GetName()] = deployment
 		case flux.IsPart(deployment):
