@@ -87,6 +87,8 @@ vet: ## Check generated files and modules, and run go vet
 	hack/scripts/tidy --check
 	for module in $(MODULES); do GOWORK=off go -C $$module vet -tags e2e,upgrade ./... || exit; done
 
+# Cached findings name files by their full path, so a cache that checkouts share gives one the findings of another.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint
 lint: ## Run golangci-lint
 	$(WITH_TOOLS) golangci-lint -- golangci-lint run $(PACKAGES)
 
