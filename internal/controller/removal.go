@@ -70,13 +70,7 @@ type accountState struct{ terminating, held bool }
 
 // holdAccount returns when ctx ends or the account is being deleted. It puts back the finalizer that a stopping replica takes off.
 func (r *removal) holdAccount(ctx context.Context) {
-	woken := make(chan struct{}, 1)
-	sub := watch.NewSubscriber(func(time.Duration) {
-		select {
-		case woken <- struct{}{}:
-		default:
-		}
-	})
+	sub, woken := watch.NewSignalled()
 	defer sub.Release()
 	pool := watch.NewMetadataPool(r.process.Clients, func(obj metav1.Object) accountState {
 		return accountState{obj.GetDeletionTimestamp() != nil, slices.Contains(obj.GetFinalizers(), core.Finalizer)}

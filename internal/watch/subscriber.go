@@ -29,6 +29,17 @@ func NewSubscriber(wake func(after time.Duration)) *Subscriber {
 	return &Subscriber{wake: wake, leases: map[any]*lease{}}
 }
 
+// NewSignalled returns a reader for a goroutine of its own, and the channel that wakes it without delay.
+func NewSignalled() (*Subscriber, <-chan struct{}) {
+	woken := make(chan struct{}, 1)
+	return NewSubscriber(func(time.Duration) {
+		select {
+		case woken <- struct{}{}:
+		default:
+		}
+	}), woken
+}
+
 // Wake asks for another look after a delay. It may be called from any goroutine.
 func (s *Subscriber) Wake(after time.Duration) { s.wake(after) }
 

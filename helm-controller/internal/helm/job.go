@@ -105,7 +105,7 @@ type session struct {
 	slots   int64
 	started time.Time
 	watches *watch.Subscriber
-	woken   chan struct{}
+	woken   <-chan struct{}
 	outcome Outcome
 	// compatibility is the newest revision's, unless the job renders a new one.
 	compatibility core.Compatibility
@@ -133,16 +133,11 @@ var errCancelled = errors.New("it was cut short by a newer change")
 func (r *Runner) Start(setting Setting, work Work) *Job {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	job := &Job{cancel: cancel, answer: make(chan []prune.Leftover, 1)}
-	s := &session{Setting: setting, ctx: ctx, job: job, runner: r, slots: 1, started: time.Now(), woken: make(chan struct{}, 1)}
+	s := &session{Setting: setting, ctx: ctx, job: job, runner: r, slots: 1, started: time.Now()}
 	if setting.Stored.Newest != nil {
 		s.compatibility = setting.Stored.Newest.Compatibility
 	}
-	s.watches = watch.NewSubscriber(func(time.Duration) {
-		select {
-		case s.woken <- struct{}{}:
-		default:
-		}
-	})
+	s.watches, s.woken = watch.NewSignalled()
 	go func() {
 		s.takeSlots()
 		err := s.run(work)

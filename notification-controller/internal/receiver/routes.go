@@ -61,13 +61,7 @@ func (r *routes) serves(want *hook) bool {
 
 // follow keeps the routes current until ctx ends.
 func (r *routes) follow(ctx context.Context) {
-	changed := make(chan struct{}, 1)
-	sub := watch.NewSubscriber(func(time.Duration) {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	})
+	sub, changed := watch.NewSignalled()
 	defer sub.Release()
 	for {
 		r.reload(ctx, sub)
