@@ -25,6 +25,11 @@ import (
 
 // +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 
+// The apps tell whether Flux's limits on tenants have been lost.
+//
+// +kubebuilder:rbac:groups=kustomize.fairlead.dev,resources=kustomizations,verbs=list
+// +kubebuilder:rbac:groups=helm.fairlead.dev,resources=helmreleases,verbs=list
+
 // program holds the flags that only this controller has.
 type program struct {
 	storagePath        string
@@ -66,9 +71,10 @@ func (p *program) setUp(_ context.Context, process *controller.Process) (err err
 		identity = cloud.NewIdentity()
 	}
 	registries, catalog := registry.NewConnector(process.Clients, process.Refs, identity), &tags.Catalog{}
+	tenancy := p.tenancy.NoticingLoss(process.Clients.Dynamic, nil, nil)
 	return errors.Join(
 		imagerepository.Register(process, registries, catalog),
-		imagepolicy.Register(process, registries, catalog, p.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxImageReflector)),
-		automation.Register(process, clones, p.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxImageAutomation)),
+		imagepolicy.Register(process, registries, catalog, tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxImageReflector)),
+		automation.Register(process, clones, tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxImageAutomation)),
 	)
 }

@@ -41,7 +41,7 @@ func main() {
 			flags.BoolVar(&tenancy.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "Refuse Receivers and Alerts that name another namespace.")
 		},
 		Setup: func(ctx context.Context, process *controller.Process) error {
-			tenancy := tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxNotification)
+			tenancy := tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxNotification).NoticingLoss(process.Clients.Dynamic, nil, nil)
 			providers := provider.NewDirectory(process)
 			return errors.Join(
 				receiver.Register(process, address, tenancy),

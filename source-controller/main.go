@@ -25,6 +25,11 @@ import (
 	"fairlead.dev/source-controller/internal/store"
 )
 
+// The apps tell whether Flux's limits on tenants have been lost.
+//
+// +kubebuilder:rbac:groups=kustomize.fairlead.dev,resources=kustomizations,verbs=list
+// +kubebuilder:rbac:groups=helm.fairlead.dev,resources=helmreleases,verbs=list
+
 // These let the controller outlast its manifests for long enough to take its finalizers off.
 //
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
@@ -68,7 +73,8 @@ func setUp(ctx context.Context, process *controller.Process, opts options) error
 		registerHelm(process, opts, artifacts, registries, sweep),
 		generator.Register(process, generator.Options{
 			Store: artifacts, Limits: opts.limits, ThirdParties: opts.thirdParties, SweepInterval: sweep,
-			Tenancy: opts.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxSourceWatcher),
+			Tenancy: opts.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxSourceWatcher).
+				NoticingLoss(process.Clients.Dynamic, nil, nil),
 		}),
 	)
 }

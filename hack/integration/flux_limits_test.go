@@ -233,6 +233,9 @@ func TestFluxsFlagsConfineTenantsOnTheDefaultInstall(t *testing.T) {
 	f.wantTenantConfined()
 
 	env.Kubectl(t, "-n", system, "delete", "configmap", "fairlead-flux-limits")
+	for _, kind := range []string{"receiver", "alert", "imagepolicy", "imageupdateautomation", "artifactgenerator"} {
+		f.await("NAME-team "+kind+"/borrower", "is gone")
+	}
 	f.await("NAME-team kustomization/greedy", "is gone")
 	f.await("NAME-team helmrelease/greedy", "is gone")
 	f.apply(fmt.Sprintf(nativeApp, "meanwhile", "NAME-team", "greedy"))

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -39,27 +41,33 @@ func Find(ctx context.Context, from dynamic.ResourceInterface, keep func(*unstru
 
 // witnesses tell FluxLimits that were lost from none at all: the apps keep their Confined condition.
 type witnesses struct {
-	// cache has the apps of the controller's own kind, which own lists. Those of the other kind cost requests.
-	cache client.Reader
-	own   client.ObjectList
-	other dynamic.ResourceInterface
-	mu    sync.Mutex
-	// none says that no app was confined when last asked, and that there has been no ConfigMap since.
-	none bool
+	// cache, if set, has the apps of the kind that own lists. Those of the others cost requests.
+	cache  client.Reader
+	own    client.ObjectList
+	others []dynamic.ResourceInterface
+	mu     sync.Mutex
+	// none says that no app was confined when last asked. sub clears it when the ConfigMap comes or goes.
+	none atomic.Bool
+	sub  *watch.Subscriber
 }
 
-// NoticingLoss returns a Tenancy whose CheckNotLost asks the cluster's apps. own is an empty list of the kind that cache has.
-func (t Tenancy) NoticingLoss(cache client.Reader, own client.ObjectList, server dynamic.Interface) Tenancy {
-	other := helmv1.GroupVersion.WithResource("helmreleases")
-	if _, hasReleases := own.(*helmv1.HelmReleaseList); hasReleases {
-		other = kustomizev1.GroupVersion.WithResource("kustomizations")
+// NoticingLoss returns a Tenancy whose CheckNotLost asks the cluster's apps. own is an empty list of the
+// kind of app that cache has. Both are nil in a controller that caches none.
+func (t Tenancy) NoticingLoss(server dynamic.Interface, cache client.Reader, own client.ObjectList) Tenancy {
+	w := &witnesses{cache: cache, own: own}
+	w.sub = watch.NewSubscriber(func(time.Duration) { w.none.Store(false) })
+	if _, cached := own.(*kustomizev1.KustomizationList); !cached {
+		w.others = append(w.others, server.Resource(kustomizev1.GroupVersion.WithResource("kustomizations")))
 	}
-	t.witnesses = &witnesses{cache: cache, own: own, other: server.Resource(other)}
+	if _, cached := own.(*helmv1.HelmReleaseList); !cached {
+		w.others = append(w.others, server.Resource(helmv1.GroupVersion.WithResource("helmreleases")))
+	}
+	t.witnesses = w
 	return t
 }
 
-// CheckNotLost fails for an app if the ConfigMap has gone, as it does with the controllers' namespace: that must free no tenant.
-// A new app cannot be told from a tenant's then, so it fails while any other was confined.
+// CheckNotLost fails if the ConfigMap has gone, as it does with the controllers' namespace: that must free no tenant.
+// A new object cannot be told from a tenant's then, so it fails while any app was confined.
 func (t Tenancy) CheckNotLost(ctx context.Context, sub *watch.Subscriber, namespace string, wasConfined bool) error {
 	if namespace == t.namespace {
 		return nil
@@ -67,8 +75,8 @@ func (t Tenancy) CheckNotLost(ctx context.Context, sub *watch.Subscriber, namesp
 	limits, err := t.FluxLimits(ctx, sub)
 	lost := limits == nil && wasConfined
 	// Under the controller's own default account nobody gains its rights, and a tenant could forge the condition to stop all others.
-	if err == nil && !lost && t.witnesses != nil && t.DefaultServiceAccount == "" {
-		lost, err = t.witnesses.ask(ctx, limits != nil)
+	if err == nil && limits == nil && !lost && t.witnesses != nil && t.DefaultServiceAccount == "" {
+		lost, err = t.askWitnesses(ctx)
 	}
 	if err != nil || !lost {
 		return err
@@ -77,29 +85,44 @@ func (t Tenancy) CheckNotLost(ctx context.Context, sub *watch.Subscriber, namesp
 		"the ConfigMap %s/%s, which confined tenants, is gone; restore it, or create it empty to lift the limits", t.namespace, FluxLimitsName))
 }
 
-func (w *witnesses) ask(ctx context.Context, recorded bool) (lost bool, err error) {
+func (t Tenancy) askWitnesses(ctx context.Context) (lost bool, err error) {
+	w := t.witnesses
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.none = w.none && !recorded; w.none || recorded {
+	// It is set before the search, so that a ConfigMap which comes meanwhile clears it.
+	if w.none.Swap(true) {
 		return false, nil
 	}
-	list, _ := w.own.DeepCopyObject().(client.ObjectList)
-	if err = w.cache.List(ctx, list, client.UnsafeDisableDeepCopy); err == nil {
-		err = apimeta.EachListItem(list, func(item runtime.Object) error {
-			app, ok := item.(core.Object)
-			lost = lost || ok && apimeta.FindStatusCondition(app.Lifecycle().Conditions, core.ConfinedCondition) != nil
-			return nil
-		})
+	if _, err = t.FluxLimits(ctx, w.sub); err == nil {
+		lost, err = w.anyConfined(ctx)
 	}
 	if lost || err != nil {
-		return lost, err
+		w.none.Store(false)
 	}
-	if confined, err := Find(ctx, w.other, isConfined); len(confined) > 0 {
-		return true, nil
-	} else if err != nil && !apierrors.IsNotFound(err) {
-		return false, fmt.Errorf("looking for confined apps: %w", err)
+	return lost, err
+}
+
+func (w *witnesses) anyConfined(ctx context.Context) (found bool, err error) {
+	if w.cache != nil {
+		list, _ := w.own.DeepCopyObject().(client.ObjectList)
+		if err = w.cache.List(ctx, list, client.UnsafeDisableDeepCopy); err == nil {
+			err = apimeta.EachListItem(list, func(item runtime.Object) error {
+				app, ok := item.(core.Object)
+				found = found || ok && apimeta.FindStatusCondition(app.Lifecycle().Conditions, core.ConfinedCondition) != nil
+				return nil
+			})
+		}
+		if found || err != nil {
+			return found, err
+		}
 	}
-	w.none = true
+	for _, apps := range w.others {
+		if confined, err := Find(ctx, apps, isConfined); len(confined) > 0 {
+			return true, nil
+		} else if err != nil && !apierrors.IsNotFound(err) {
+			return false, fmt.Errorf("looking for confined apps: %w", err)
+		}
+	}
 	return false, nil
 }
 

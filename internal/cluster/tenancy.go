@@ -110,6 +110,9 @@ func (t Tenancy) CheckAccess(ctx context.Context, sub *watch.Subscriber, from, k
 	if err := t.CheckReference(from, kind, namespace, name); err != nil || from == namespace {
 		return err
 	}
+	if err := t.CheckNotLost(ctx, sub, from, false); err != nil {
+		return err
+	}
 	flags, err := t.FluxFlagsIn(ctx, sub, from)
 	if err != nil || !flags.NoCrossNamespaceRefs && flags.watches(from) {
 		return err

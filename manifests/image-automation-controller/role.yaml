@@ -37,6 +37,12 @@ rules:
   - list
   - watch
 - apiGroups:
+  - helm.fairlead.dev
+  resources:
+  - helmreleases
+  verbs:
+  - list
+- apiGroups:
   - image.fairlead.dev
   resources:
   - imagepolicies
@@ -55,6 +61,12 @@ rules:
   - imageupdateautomations/status
   verbs:
   - patch
+- apiGroups:
+  - kustomize.fairlead.dev
+  resources:
+  - kustomizations
+  verbs:
+  - list
 - apiGroups:
   - source.fairlead.dev
   resources:

@@ -44,6 +44,18 @@ rules:
   - get
   - patch
 - apiGroups:
+  - helm.fairlead.dev
+  resources:
+  - helmreleases
+  verbs:
+  - list
+- apiGroups:
+  - kustomize.fairlead.dev
+  resources:
+  - kustomizations
+  verbs:
+  - list
+- apiGroups:
   - rbac.authorization.k8s.io
   resourceNames:
   - fairlead-source-controller-removal

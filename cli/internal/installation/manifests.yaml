@@ -3099,6 +3099,12 @@ spec:
                       - v
                       type: object
                     type: array
+                  secretNames:
+                    description: The names and namespaces among the entries that hold
+                      a secret value. Messages mask them, also after a restart.
+                    items:
+                      type: string
+                    type: array
                 required:
                 - entries
                 type: object
@@ -5374,6 +5380,12 @@ spec:
                       - v
                       type: object
                     type: array
+                  secretNames:
+                    description: The names and namespaces among the entries that hold
+                      a secret value. Messages mask them, also after a restart.
+                    items:
+                      type: string
+                    type: array
                 required:
                 - entries
                 type: object
@@ -6858,6 +6870,12 @@ rules:
   - list
   - watch
 - apiGroups:
+  - helm.fairlead.dev
+  resources:
+  - helmreleases
+  verbs:
+  - list
+- apiGroups:
   - image.fairlead.dev
   resources:
   - imagepolicies
@@ -6876,6 +6894,12 @@ rules:
   - imageupdateautomations/status
   verbs:
   - patch
+- apiGroups:
+  - kustomize.fairlead.dev
+  resources:
+  - kustomizations
+  verbs:
+  - list
 - apiGroups:
   - source.fairlead.dev
   resources:
@@ -7099,6 +7123,18 @@ rules:
   verbs:
   - get
   - patch
+- apiGroups:
+  - helm.fairlead.dev
+  resources:
+  - helmreleases
+  verbs:
+  - list
+- apiGroups:
+  - kustomize.fairlead.dev
+  resources:
+  - kustomizations
+  verbs:
+  - list
 - apiGroups:
   - rbac.authorization.k8s.io
   resourceNames:

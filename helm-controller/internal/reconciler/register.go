@@ -43,7 +43,7 @@ func Register(ctx context.Context, process *controller.Process, options Options)
 		return errors.New("--verify-interval must be positive")
 	}
 	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxHelm).
-		NoticingLoss(process.Manager.GetCache(), &helmv1.HelmReleaseList{}, process.Clients.Dynamic)
+		NoticingLoss(process.Clients.Dynamic, process.Manager.GetCache(), &helmv1.HelmReleaseList{})
 	if err := flux.FollowRunning(ctx, process.Clients.Dynamic, options.tenancy); err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func Register(ctx context.Context, process *controller.Process, options Options)
 		return errors.New("--verify-interval must be positive")
 	}
 	options.tenancy = options.tenancy.WithFluxLimits(process.Refs, process.Namespace, cluster.FluxKustomize).
-		NoticingLoss(process.Manager.GetCache(), &kustomizev1.KustomizationList{}, process.Clients.Dynamic)
+		NoticingLoss(process.Clients.Dynamic, process.Manager.GetCache(), &kustomizev1.KustomizationList{})
 	if err := flux.FollowRunning(ctx, process.Clients.Dynamic, options.tenancy); err != nil {
 		return err
 	}

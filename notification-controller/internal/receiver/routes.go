@@ -64,26 +64,34 @@ func (r *routes) follow(ctx context.Context) {
 	sub, changed := watch.NewSignalled()
 	defer sub.Release()
 	for {
-		r.reload(ctx, sub)
+		var again <-chan time.Time
+		if !r.reload(ctx, sub) {
+			again = time.After(reloadRetry)
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-changed:
+		case <-again:
 		}
 	}
 }
 
-// reload needs no retry: a feed that fails wakes its readers when it works again.
-func (r *routes) reload(ctx context.Context, sub *watch.Subscriber) {
+// reloadRetry is for a failed request. A feed that fails wakes its readers when it works again.
+const reloadRetry = 10 * time.Second
+
+// reload reports whether it could judge every Receiver.
+func (r *routes) reload(ctx context.Context, sub *watch.Subscriber) (complete bool) {
 	receivers, err := r.receivers.Feed(ctx, sub, watch.Scope{Resource: notificationv1.GroupVersion.WithResource("receivers")}).All(sub)
 	if err != nil {
-		return
+		return false
 	}
+	complete = true
 	byUID, byPath := map[types.UID]*hook{}, map[[sha256.Size]byte]*hook{}
 	for _, receiver := range receivers {
 		found, err := r.resolver.resolve(ctx, sub, receiver)
 		if err != nil && !isBroken(err) {
-			found = r.byUID[receiver.UID]
+			found, complete = r.byUID[receiver.UID], false
 		}
 		if found != nil {
 			byUID[receiver.UID], byPath[sha256.Sum256([]byte(found.path))] = found, found
@@ -92,4 +100,5 @@ func (r *routes) reload(ctx context.Context, sub *watch.Subscriber) {
 	r.byUID = byUID
 	r.byPath.Store(&byPath)
 	sub.Sweep()
+	return complete
 }
