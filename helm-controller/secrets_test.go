@@ -105,6 +105,18 @@ func TestASecretNameIsMaskedInMessages(t *testing.T) {
 	p.wantNeverShown(secret)
 }
 
+func TestASecretNameStaysMaskedAfterARestart(t *testing.T) {
+	const secret = "planted-4410"
+	p := newProject(t, app(files{"chart/templates/named.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Values.name }}}}"}))
+	p.Apply("{apiVersion: v1, kind: Secret, metadata: {name: values, namespace: @NS@}, stringData: {values.yaml: 'name: " + secret + "'}}")
+	p.release("{valuesFrom: [{kind: Secret, name: values}]}")
+	restartController(t, func() {
+		p.Delete("Namespace/@NS@")
+		p.Delete("HelmRelease/app")
+	})
+	env.SpaceIn(t, "default").AwaitEvent(p.Namespace, "Warning Orphaned", "ConfigMap/"+p.Namespace+"/config", "ConfigMap/"+p.Namespace+"/***")
+}
+
 func TestAPasswordInAURLOfTheSpecIsMasked(t *testing.T) {
 	const secret = "planted-3318"
 	const spec = manual + "values: {value: 'https://me:" + secret + "@host.test/db', broken: %t}"

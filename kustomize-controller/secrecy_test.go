@@ -46,6 +46,24 @@ func TestAValidNameFromASecretIsMaskedAndOtherNamesAreNot(t *testing.T) {
 	}
 }
 
+func TestANameFromASecretStaysMaskedAfterARestart(t *testing.T) {
+	const value = "qx7restart"
+	p := newProject(t)
+	p.Apply(secretWith("vars", "word", value))
+	p.commit(files{"app/a.yaml": configMap("a", "1"), "app/x.yaml": configMap("x-${word}", "1"), "app/y.yaml": configMap("y-${word}", "1")})
+	p.deploy("app", variablesFromSecret)
+	restartController(t, func() { p.commit(files{"app/x.yaml": removed}) })
+	p.AwaitEvent("app", "Pruned", "ConfigMap/"+p.ns+"/***")
+	restartController(t, func() {
+		p.Delete("Namespace/@NS@")
+		p.Delete("Kustomization/app")
+	})
+	env.SpaceIn(t, "default").AwaitEvent(p.ns, "Warning Orphaned", "ConfigMap/"+p.ns+"/a", "ConfigMap/"+p.ns+"/***")
+	if p.CountEvents("app", value) > 0 || strings.Contains(process.Logs(), value) {
+		t.Error("an event or the log shows the name")
+	}
+}
+
 func TestTheDigestOfASecretManifestAllowsNoGuessing(t *testing.T) {
 	p, key := parallelProject(t), newAgeKey(t)
 	p.Apply(key.secret())

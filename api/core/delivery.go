@@ -90,6 +90,10 @@ type Inventory struct {
 
 	// One entry for each object, sorted by id.
 	Entries []InventoryEntry `json:"entries"`
+
+	// The names and namespaces among the entries that hold a secret value. Messages mask them, also after a restart.
+	// +optional
+	SecretNames []string `json:"secretNames,omitempty"`
 }
 
 // ClusterIdentity tells clusters apart. Its zero value is the controller's own cluster.

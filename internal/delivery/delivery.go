@@ -230,7 +230,7 @@ func (r *Report) NoteRetarget(now core.ClusterIdentity) bool {
 	if !IsRetargeted(status, now) {
 		return false
 	}
-	if left := ListInventory(status); left != "" {
+	if left := lifecycle.ListInventory(status); left != "" {
 		r.pass.Warn(ReasonOrphaned, fmt.Sprintf("Now applying to another cluster. Left behind in %s: %s", RecordedCluster(status), left))
 	}
 	r.LoseSight()
@@ -247,12 +247,6 @@ func IsRetargeted(status *core.DeliveryStatus, now core.ClusterIdentity) bool {
 // RecordedCluster names the inventory's cluster for a message.
 func RecordedCluster(status *core.DeliveryStatus) string {
 	return cmp.Or(inventory.ClusterOf(status.Inventory).Host, "the controller's own cluster")
-}
-
-// ListInventory names the inventory's objects for a message. One that cannot be read gives "".
-func ListInventory(status *core.DeliveryStatus) string {
-	entries, _ := inventory.Decode(status.Inventory)
-	return phrase.List(phrase.Strings(entries.IDs()), ", ", 5*ItemsToShow)
 }
 
 // IsBrief reports whether something that began at *since, or begins now, has

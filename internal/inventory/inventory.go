@@ -8,6 +8,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/redact"
 )
 
 // Entry is what is recorded beside an object's identity.
@@ -50,9 +51,18 @@ func (s Set) Encode() *core.Inventory {
 	return &core.Inventory{Entries: entries}
 }
 
-// EncodeFor is like Encode, and also records which cluster the objects are in.
-func (s Set) EncodeFor(cluster core.ClusterIdentity) *core.Inventory {
+// EncodeFor is like Encode, and also records which cluster the objects are in, and which of their names are secret.
+func (s Set) EncodeFor(cluster core.ClusterIdentity, secretNames *redact.Set) *core.Inventory {
 	stored := s.Encode()
+	if stored.SecretNames = secretNames.Values(); len(stored.SecretNames) > 0 {
+		// A name that the server has refused is in no entry, and must not be stored.
+		recorded := map[string]bool{}
+		for id := range s {
+			recorded[id.Name], recorded[id.Namespace] = true, true
+		}
+		stored.SecretNames = slices.DeleteFunc(stored.SecretNames, func(name string) bool { return !recorded[name] })
+		slices.Sort(stored.SecretNames)
+	}
 	if cluster != (core.ClusterIdentity{}) {
 		stored.Cluster = &cluster
 	}

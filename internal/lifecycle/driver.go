@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/watch"
 )
 
@@ -66,8 +65,6 @@ type entry[T core.Object, S any] struct {
 	reportedFailure string
 	// lapseKeptAt is the suspension end that was found to come from a manifest.
 	lapseKeptAt string
-	// mask is that of the last pass, for the messages of a removal, in which no reconciler runs.
-	mask *redact.Set
 }
 
 // Reconcile implements reconcile.Reconciler. It returns an error only when the
@@ -190,9 +187,6 @@ func (d *driver[T, S]) conclude(ctx context.Context, pass *Pass[T, S], result Re
 
 func (d *driver[T, S]) end(ctx context.Context, pass *Pass[T, S]) error {
 	recordState(d.kind, pass.Object)
-	if pass.Mask != nil {
-		pass.entry.mask = pass.Mask
-	}
 	return pass.Save(ctx)
 }
 

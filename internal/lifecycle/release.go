@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/redact"
 )
 
 const (
@@ -62,7 +61,7 @@ func (d *driver[T, S]) releaseAll(ctx context.Context, namespace string) error {
 			}
 			found = true
 			if name := client.ObjectKeyFromObject(obj); messages[name] == "" {
-				if message := d.describeOrphans(obj, "Fairlead is being removed", d.maskOf(name)); message != "" {
+				if message := d.describeOrphans(obj, "Fairlead is being removed"); message != "" {
 					messages[name] = message
 					d.logFor(obj).Error(errors.New(message), "needs attention", "reason", OrphanedReason)
 				}
@@ -97,15 +96,6 @@ func (d *driver[T, S]) listAll(ctx context.Context) (objects []T, err error) {
 		return nil
 	})
 	return objects, err
-}
-
-func (d *driver[T, S]) maskOf(name client.ObjectKey) *redact.Set {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if known := d.entries[name]; known != nil {
-		return known.mask
-	}
-	return nil
 }
 
 // warnNow does without the recorder, whose queue ends with the process.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,14 +54,14 @@ func (d *driver[T, S]) reportCascade(ctx context.Context, pass *Pass[T, S]) (boo
 	}
 	obj := pass.Object
 	if goes, err := d.goesWith(ctx, obj, namespaceResource, obj.GetNamespace()); goes || err != nil {
-		if message := d.describeOrphans(obj, "its namespace is being deleted", pass.entry.mask); goes && message != "" {
+		if message := d.describeOrphans(obj, "its namespace is being deleted"); goes && message != "" {
 			d.logFor(obj).Error(errors.New(message), "needs attention", "reason", OrphanedReason)
 			d.host.Recorder.Event(namespaceReference(obj.GetNamespace()), corev1.EventTypeWarning, OrphanedReason, message)
 		}
 		return goes, err
 	}
 	goes, err := d.goesWith(ctx, obj, crdResource, d.resource.String())
-	if message := d.describeOrphans(obj, "its CRD is being deleted", pass.entry.mask); goes && message != "" {
+	if message := d.describeOrphans(obj, "its CRD is being deleted"); goes && message != "" {
 		pass.Warn(OrphanedReason, message)
 	}
 	return goes, err
@@ -88,18 +89,32 @@ func namespaceReference(name string) *corev1.ObjectReference {
 }
 
 // describeOrphans returns "" if obj has applied nothing.
-func (d *driver[T, S]) describeOrphans(obj T, cause string, mask *redact.Set) string {
+func (d *driver[T, S]) describeOrphans(obj T, cause string) string {
 	app, applies := any(obj).(core.Deliverer)
-	if !applies || app.Delivery().Inventory == nil || len(app.Delivery().Inventory.Entries) == 0 {
+	if !applies {
 		return ""
 	}
-	var orphans []string
-	for _, entry := range app.Delivery().Inventory.Entries {
+	orphans := ListInventory(app.Delivery())
+	if orphans == "" {
+		return ""
+	}
+	return shorten(fmt.Sprintf("%s %s/%s does not delete its objects, because %s. Left in place: %s",
+		d.kind, obj.GetNamespace(), obj.GetName(), cause, orphans), maxEventBytes)
+}
+
+// ListInventory names an app's objects for a message, with secret names masked.
+func ListInventory(status *core.DeliveryStatus) string {
+	if status.Inventory == nil {
+		return ""
+	}
+	var ids []manifest.ID
+	for _, entry := range status.Inventory.Entries {
 		if id, err := manifest.ParseID(entry.ID); err == nil {
-			orphans = append(orphans, id.String())
+			ids = append(ids, id)
 		}
 	}
-	message := fmt.Sprintf("%s %s/%s does not delete its objects, because %s. Left in place: %s",
-		d.kind, obj.GetNamespace(), obj.GetName(), cause, phrase.List(orphans, ", ", orphansToShow))
-	return shorten(mask.Text(message), maxEventBytes)
+	slices.SortFunc(ids, manifest.ID.Compare)
+	var mask redact.Set
+	mask.Add(status.Inventory.SecretNames...)
+	return mask.Text(phrase.List(phrase.Strings(ids), ", ", orphansToShow))
 }

@@ -1206,6 +1206,12 @@ spec:
                       - v
                       type: object
                     type: array
+                  secretNames:
+                    description: The names and namespaces among the entries that hold
+                      a secret value. Messages mask them, also after a restart.
+                    items:
+                      type: string
+                    type: array
                 required:
                 - entries
                 type: object

@@ -97,7 +97,7 @@ func (a *Adoption) carryInventory(ctx context.Context, p *pair) error {
 			entries[id] = inventory.Entry{Version: h.Resource.Version}
 		}
 	}
-	if err := a.patch(ctx, p.ours, fields{"status": fields{"inventory": entries.EncodeFor(identity)}}, "status"); err != nil {
+	if err := a.patch(ctx, p.ours, fields{"status": fields{"inventory": entries.EncodeFor(identity, nil)}}, "status"); err != nil {
 		return err
 	}
 	return transfer(ctx, target, holdings, p.name(), owners[p.Kind].theirs, owners[p.Kind].ours)

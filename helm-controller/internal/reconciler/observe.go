@@ -119,7 +119,7 @@ func (r *run) record(identity helmv1.ReleaseIdentity, release *helm.Release, sna
 }
 
 func (r *run) saveInventory(set inventory.Set) {
-	r.inventory, r.hr.Status.Inventory = set, set.EncodeFor(r.cluster)
+	r.inventory, r.hr.Status.Inventory = set, set.EncodeFor(r.cluster, &r.State.trace.Names)
 }
 
 // rollbackTarget is the revision to go back to, or 0. A failed upgrade leaves

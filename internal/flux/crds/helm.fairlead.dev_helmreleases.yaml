@@ -852,6 +852,10 @@ spec:
                       - v
                       type: object
                     type: array
+                  secretNames:
+                    items:
+                      type: string
+                    type: array
                 required:
                 - entries
                 type: object

@@ -70,7 +70,7 @@ func (r *run) finalize(ctx context.Context) error {
 
 // abandon reports the objects that stay behind.
 func (r *run) abandon(cause string) {
-	if left := delivery.ListInventory(r.ks.Delivery()); left != "" {
+	if left := lifecycle.ListInventory(r.ks.Delivery()); left != "" {
 		r.sayOnce(r.Warn, fmt.Sprintf("Deleted without its objects, because %s. Left behind: %s", cause, left))
 	}
 }

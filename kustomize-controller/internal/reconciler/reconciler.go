@@ -135,6 +135,9 @@ func (r *reconciler) newRun(p *pass) *run {
 		r.builder.Renderer.Forget(name.String())
 		r.claims.Forget(name)
 	}
+	if stored := ks.Status.Inventory; stored != nil {
+		p.State.secretNames.Add(stored.SecretNames...)
+	}
 	p.Mask = &redact.Set{}
 	// Nearly every message names objects, and a name can hold a secret value.
 	p.Mask.Include(&p.State.secretNames)

@@ -18,7 +18,9 @@ func (r *run) loadInventory() (err error) {
 	return err
 }
 
-func (r *run) storeInventory() { r.ks.Status.Inventory = r.inventory.EncodeFor(r.identity) }
+func (r *run) storeInventory() {
+	r.ks.Status.Inventory = r.inventory.EncodeFor(r.identity, &r.State.secretNames)
+}
 
 // checkRoom refuses a build whose objects could not all be recorded, before the first is written.
 func (r *run) checkRoom(set *desired.Set) error {
