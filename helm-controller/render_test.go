@@ -221,8 +221,11 @@ func TestAValuesSchemaOpensNoFileAndNoPrivateAddress(t *testing.T) {
 }
 
 func TestAChartThatRunsAwayIsRefusedAndOthersGoOn(t *testing.T) {
-	process.Kill()
-	check(t, startController("--max-build-time=1s", "--max-build-memory=200Mi"))
+	// Only one limit is lowered at a time: on a busy machine, filling the memory can take longer than the time allowed.
+	lower := func(t *testing.T, limit string) {
+		process.Kill()
+		check(t, startController(limit+"="+map[string]string{"--max-build-time": "1s", "--max-build-memory": "200Mi", "--max-document-values": "200000"}[limit]))
+	}
 	t.Cleanup(func() { restartController(t, func() {}) })
 	const spin = "{{ range until 30000 }}{{ range until 30000 }}{{ end }}{{ end }}"
 	aliases := "{apiVersion: v1, kind: ConfigMap, metadata: {name: wide}, a: &a " + strings.Repeat("x", 1<<20) + ", b: [" + strings.Repeat("*a,", 1000) + "]}"
@@ -236,6 +239,7 @@ func TestAChartThatRunsAwayIsRefusedAndOthersGoOn(t *testing.T) {
 		"values":  {files{"chart/templates/wide.yaml": `{kind: A, a: [{{ repeat 200001 "1," }}]}`}, "--max-document-values"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			lower(t, c.limit)
 			p := newProject(t, app(c.change))
 			p.declare("app", "")
 			p.await("app", failing("InstallFailed", p.Namespace+"/app", c.limit))
@@ -245,6 +249,7 @@ func TestAChartThatRunsAwayIsRefusedAndOthersGoOn(t *testing.T) {
 	}
 
 	t.Run("an adoption", func(t *testing.T) {
+		lower(t, "--max-build-time")
 		// Only the comparison renders this chart as an upgrade.
 		p := newProject(t, app(files{"chart/templates/loop.yaml": "{{ if .Release.IsUpgrade }}" + spin + "{{ end }}"}))
 		p.run("helm", "install", "app", "./chart")
