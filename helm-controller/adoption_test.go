@@ -2,6 +2,8 @@ package main
 
 import (
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestAReleaseOfTheHelmCommandIsAdoptedAsItIs(t *testing.T) {
@@ -33,6 +35,16 @@ func TestAReleaseThatDiffersIsUpgraded(t *testing.T) {
 
 	p.run("helm", "uninstall", "app")
 	p.AwaitField("ConfigMap/config", "data.value", "ours")
+}
+
+func TestAnUninstallThatSomeoneElseHasBegunIsNotJoined(t *testing.T) {
+	p := parallelProject(t, app(nil))
+	p.release("")
+	p.Kubectl("label", "--overwrite", "secret", "sh.helm.release.v1.app.v1", "status=uninstalling")
+	p.await("app", condition("Ready", metav1.ConditionFalse, "Progressing", "uninstalling; waiting a moment"))
+	p.run("helm", "uninstall", "app")
+	p.await("app", ready)
+	p.Live("ConfigMap/config")
 }
 
 func TestAReleaseWithAnotherSubchartIsUpgraded(t *testing.T) {

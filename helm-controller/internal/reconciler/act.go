@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	"helm.sh/helm/v4/pkg/release/common"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -23,7 +24,8 @@ const othersTurn = 15 * time.Second
 // act takes the one step that the release needs.
 func (r *run) act(ctx context.Context) (lifecycle.Result, error) {
 	step := decide.Next(r.releaseState(), &r.hr.Spec)
-	if step != decide.Unlock {
+	uninstallBegun := step == decide.Uninstall && r.stored.Revisions[0].Status == common.StatusUninstalling
+	if step != decide.Unlock && !uninstallBegun {
 		r.State.pendingSince = time.Time{}
 	}
 	switch obstacle, wanted := r.State.obstacle, r.hr.WantedRelease(); {
@@ -32,6 +34,9 @@ func (r *run) act(ctx context.Context) (lifecycle.Result, error) {
 	case obstacle.err != nil && r.Now().Before(obstacle.retryAt):
 		r.WakeAt(obstacle.retryAt)
 		return r.holdSteady(ctx, obstacle.err)
+	case uninstallBegun && obstacle.err == nil && r.IsBrief(&r.State.pendingSince, min(othersTurn, r.hr.Spec.TimeoutOr(nil))):
+		// A second uninstall would make the first fail.
+		return r.awaitOthers()
 	case r.stored.Identity != wanted:
 		return r.reinstall(ctx, describeMove(r.stored.Identity, wanted))
 	case obstacle.renamed != nil && r.stored.Exists():
@@ -101,8 +106,7 @@ func (r *run) unlock() (lifecycle.Result, error) {
 		patience = min(othersTurn, r.hr.Spec.TimeoutOr(nil))
 	}
 	if r.newestSnapshot() == nil && r.IsBrief(&r.State.pendingSince, patience) {
-		return r.NotSynced(lifecycle.Wait(meta.ProgressingReason, fmt.Errorf("someone else has left revision %d of release %s %s; waiting a moment for them to finish",
-			r.stored.Revisions[0].Version, r.releaseName(), r.stored.Revisions[0].Status)))
+		return r.awaitOthers()
 	}
 	if err := r.connection.Unlock(r.stored); err != nil {
 		return r.NotSynced(fmt.Errorf("unlocking release %s: %w", r.releaseName(), err))
@@ -111,6 +115,12 @@ func (r *run) unlock() (lifecycle.Result, error) {
 	r.State.stored = nil
 	r.WakeAt(r.Now())
 	return lifecycle.Result{Undecided: true}, nil
+}
+
+func (r *run) awaitOthers() (lifecycle.Result, error) {
+	newest := r.stored.Revisions[0]
+	return r.NotSynced(lifecycle.Wait(meta.ProgressingReason, fmt.Errorf(
+		"someone else has left revision %d of release %s %s; waiting a moment for them to finish", newest.Version, r.releaseName(), newest.Status)))
 }
 
 // standingFailure words the last failure that the conditions have, and what was done about it.
