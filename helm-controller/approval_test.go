@@ -9,7 +9,7 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const manual = "sync: {mode: Manual, selfHeal: true}\n"

@@ -10,7 +10,7 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // These tests are here because this package runs all three controllers.

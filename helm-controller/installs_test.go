@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // The id is the whole install's, so this test is not parallel.

@@ -6,8 +6,8 @@ import (
 	"log"
 	"testing"
 
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 const controllerUser = "helm-controller"

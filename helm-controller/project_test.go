@@ -20,9 +20,9 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/localcluster"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/localcluster"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 type files = map[string]string

@@ -10,7 +10,7 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const otherConfigMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}"

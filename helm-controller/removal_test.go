@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func TestAHelmReleaseThatGoesWithItsNamespaceLeavesItsRelease(t *testing.T) {

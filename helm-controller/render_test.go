@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // This test is not parallel, so that every pass is its own.

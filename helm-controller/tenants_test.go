@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func (p *project) addAccount(name, resources string) {

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"fairlead.dev/internal/testgithub"
+	"fairlead.dev/internal/testing/testgithub"
 )
 
 func TestAGitHubAppPushesAndOpensThePullRequest(t *testing.T) {

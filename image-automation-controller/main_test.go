@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 const controllerUser = "image-automation-controller"

@@ -18,9 +18,9 @@ import (
 
 	"fairlead.dev/api/core"
 	imagev1 "fairlead.dev/api/image/v1"
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 const (

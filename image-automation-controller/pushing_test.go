@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func TestALostRaceIsRedoneOnTheNewHead(t *testing.T) {

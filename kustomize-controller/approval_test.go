@@ -10,7 +10,7 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const manual = "sync: {mode: Manual}\n"

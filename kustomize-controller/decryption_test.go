@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/localcluster"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/localcluster"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func TestDriftIsUndoneAndNamed(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // expectation returns what is wrong with a Kustomization, or nil.

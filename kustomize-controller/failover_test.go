@@ -9,7 +9,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func TestAStandbyRepairsDriftFromTheLastArtifactOfAFailingSource(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func hook(name, annotations string) string { return annotated(job(name, "hook", ""), annotations) }

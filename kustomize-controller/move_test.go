@@ -10,7 +10,7 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // awaitOwner waits until a Kustomization has the ConfigMap "moved", which must still be the same object.

@@ -6,7 +6,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const fromOtherSource = "sourceRef: {kind: GitRepository, name: other}"

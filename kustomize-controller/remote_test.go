@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/localcluster"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/localcluster"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const toRemote = "kubeConfig: {secretRef: {name: remote}}"

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func TestAKustomizationThatGoesWithItsNamespaceLeavesItsObjects(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func ordinaryApp(image string) string {

@@ -13,7 +13,7 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const rollingBack = "sync: {rollback: OnFailure}\n"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func TestASuspensionSurvivesTheParentsApply(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"fairlead.dev/api/core"
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func TestAlertsFilterBySourceSeverityAndPattern(t *testing.T) {

@@ -21,8 +21,8 @@ import (
 
 	"fairlead.dev/api/core"
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/testgithub"
+	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/testing/testgithub"
 )
 
 func TestAGitHubAppSetsCommitStatuses(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 
 	"fairlead.dev/api/core"
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const theRepo = "resources: [{kind: GitRepository, name: repo}]"

@@ -24,8 +24,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/localcluster"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/localcluster"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 const s3Access, s3Secret = "s3-access-key", "s3-secret-key"

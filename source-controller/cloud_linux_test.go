@@ -16,7 +16,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 const (

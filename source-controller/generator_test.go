@@ -16,7 +16,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // monorepo is a namespace with a GitRepository "repo" that has the folders apps/a and apps/b.

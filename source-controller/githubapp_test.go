@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/testgithub"
+	"fairlead.dev/internal/testing/testgithub"
 )
 
 // requireApp refuses all but the App's tokens, and repeats what it got as a careless server might.

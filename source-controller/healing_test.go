@@ -14,8 +14,8 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 // rot damages a file so that only reading it can tell.

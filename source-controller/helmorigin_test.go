@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 // helmCommand is the real helm, with a home of its own.

@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 const fromGit = "GitRepository/app"

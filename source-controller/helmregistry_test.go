@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 func TestAChartInARegistryIsDownloadedOnceForAllWhoMayPullIt(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"log"
 	"testing"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const controllerUser = "source-controller"

@@ -19,8 +19,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 const contentLayerType = "application/vnd.cncf.flux.content.v1.tar+gzip"

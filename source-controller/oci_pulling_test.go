@@ -18,8 +18,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 func TestOCIReferencePicksTheManifest(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"fairlead.dev/internal/gitserver"
+	"fairlead.dev/internal/testing/gitserver"
 )
 
 type files = map[string]string

@@ -19,8 +19,8 @@ import (
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/localcluster"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/localcluster"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // pod is a controller process with a store of its own, and the Pod that a kubelet would keep for it.

@@ -14,7 +14,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"fairlead.dev/internal/gitserver"
+	"fairlead.dev/internal/testing/gitserver"
 )
 
 type sshKey struct{ file, private, public string }

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"fairlead.dev/internal/localcluster"
+	"fairlead.dev/internal/testing/localcluster"
 )
 
 const fairlead, fluxTuned, fluxDefault = "Fairlead", "Flux, tuned", "Flux, default"

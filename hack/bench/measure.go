@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"fairlead.dev/internal/localcluster"
+	"fairlead.dev/internal/testing/localcluster"
 )
 
 const (

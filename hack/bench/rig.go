@@ -11,8 +11,8 @@ import (
 
 	"k8s.io/client-go/dynamic"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/localcluster"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/localcluster"
 )
 
 const (

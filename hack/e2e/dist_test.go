@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 // download is a folder with the files of a release and the unpacked archive for this machine, and nothing else.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func TestKubectlScaleIsUndone(t *testing.T) {

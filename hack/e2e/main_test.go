@@ -17,9 +17,9 @@ import (
 	"strings"
 	"testing"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/localcluster"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/localcluster"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const (

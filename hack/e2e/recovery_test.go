@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const highAvailabilityLine = "kustomize build manifests/overlays/high-availability | kubectl apply -f -"

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // removeFairlead takes Fairlead away in the two ways that give its controllers no time, and leaves the cluster without it.

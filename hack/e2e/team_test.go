@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // team is one test's namespace and git repository. The GitRepository for it is named repo.

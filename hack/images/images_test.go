@@ -24,7 +24,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
-	"fairlead.dev/internal/localcluster"
+	"fairlead.dev/internal/testing/localcluster"
 )
 
 func check(t *testing.T, err error) {

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 const bootstrap = `

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 var (

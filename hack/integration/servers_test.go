@@ -16,11 +16,11 @@ import (
 	"sync"
 	"testing"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/localcluster"
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/testgithub"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/localcluster"
+	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/testing/testgithub"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 // servers are what the tour's sources and alerts lead to. Each wants a planted credential.

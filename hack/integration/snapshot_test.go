@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // snapshot holds each object's values by their path, such as .spec.replicas, under the object's Kind/name.

@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // tour is one namespace with objects of every kind, which log in, decrypt and sign with planted values.

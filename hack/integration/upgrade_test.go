@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"fairlead.dev/internal/localcluster"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/localcluster"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // upgrade is the tour, with more apps, some of which are in a second cluster.

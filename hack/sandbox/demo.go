@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/localcluster"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/localcluster"
 )
 
 // A scene shows one feature. It fails if the feature does not work, so the demo is also a test.

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/localcluster"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/localcluster"
 )
 
 // serve runs every part of the sandbox until the context ends or its folder is deleted.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"fairlead.dev/internal/gitserver"
+	"fairlead.dev/internal/testing/gitserver"
 )
 
 //go:embed files

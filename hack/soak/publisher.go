@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 const botEmail = "bot@example.com"

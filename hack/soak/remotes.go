@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 // mishap is what befalls one request to git or the registry.

@@ -13,9 +13,9 @@ import (
 
 	"k8s.io/client-go/dynamic"
 
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/localcluster"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/localcluster"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 // patience is far below the objects' interval, so that only a controller that recovers by itself passes.

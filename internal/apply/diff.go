@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"fairlead.dev/internal/fieldset"
+	"fairlead.dev/internal/manifest/fieldset"
 )
 
 // serverFields differ between two answers without meaning a change.

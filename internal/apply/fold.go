@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/fieldset"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/manifest/fieldset"
 )
 
 // An apply removes only fields that its manager owns. To remove what was added

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/fieldset"
+	"fairlead.dev/internal/manifest/fieldset"
 )
 
 // path is a JSON pointer's tokens.

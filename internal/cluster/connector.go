@@ -19,10 +19,10 @@ import (
 	"k8s.io/client-go/transport"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 // Cluster is one API server as seen with one set of credentials.

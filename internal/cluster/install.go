@@ -15,9 +15,9 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // The ConfigMap, in the controllers' namespace, that holds the id by which other clusters know this install.

@@ -15,8 +15,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 )
 
 const dialTimeout = 5 * time.Second

@@ -20,8 +20,8 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // Find returns the objects that keep accepts. It reads in pages, so that the others take little memory.

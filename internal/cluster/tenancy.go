@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // Tenancy holds the operator's rules for objects that tenants write.

@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/kustomize/yamlfile"
-	"fairlead.dev/internal/sopsfile"
 	"fairlead.dev/internal/text"
+	"fairlead.dev/internal/text/sopsfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // merge lays one YAML file over another. Its errors never quote them, since they may hold secrets.

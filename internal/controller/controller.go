@@ -26,10 +26,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/limits"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/watch"
 )
 
 // Version is set by the linker.

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 )
 
 const (

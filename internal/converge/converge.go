@@ -18,11 +18,11 @@ import (
 
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/text/phrase"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/phrase"
-	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/manifest/suspension"
+	"fairlead.dev/internal/text/phrase"
 )
 
 const (

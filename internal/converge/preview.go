@@ -10,12 +10,12 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/diff"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 // Preview is what converging would do.

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/internal/apply"
-	"fairlead.dev/internal/tracker"
+	"fairlead.dev/internal/cluster/tracker"
 )
 
 // Verdict says how one object stands after a round.

@@ -22,7 +22,7 @@ import (
 	"github.com/getsops/sops/v3/logging"
 
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/sopsfile"
+	"fairlead.dev/internal/text/sopsfile"
 )
 
 // The library's warnings quote the file.

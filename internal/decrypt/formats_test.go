@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"fairlead.dev/internal/sopsfile"
+	"fairlead.dev/internal/text/sopsfile"
 )
 
 const richYAML = `# top

@@ -14,7 +14,7 @@ import (
 	"github.com/getsops/sops/v3/stores"
 
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/sopsfile"
+	"fairlead.dev/internal/text/sopsfile"
 )
 
 var (

@@ -14,7 +14,7 @@ import (
 	"github.com/getsops/sops/v3/stores"
 	"go.yaml.in/yaml/v3"
 
-	"fairlead.dev/internal/sopsfile"
+	"fairlead.dev/internal/text/sopsfile"
 )
 
 var lineNumber = regexp.MustCompile(`^yaml: line (\d+):`)

@@ -16,13 +16,13 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // Reasons for conditions and events.

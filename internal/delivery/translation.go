@@ -10,8 +10,8 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/phrase"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // ReasonUnsupported is given while an object that was written for Flux is held.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // Together is how far apart two deletions may be and still count as one act.

@@ -19,11 +19,11 @@ import (
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/expression"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/sources"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // Graph reads nodes from the controller's own cluster.

@@ -2,7 +2,7 @@ package flux
 
 import (
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/tracker"
+	"fairlead.dev/internal/cluster/tracker"
 )
 
 // The field managers of Flux's controllers.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"fairlead.dev/internal/gitserver"
+	"fairlead.dev/internal/testing/gitserver"
 )
 
 func check(t *testing.T, err error) {

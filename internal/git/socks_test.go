@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"fairlead.dev/internal/gitserver"
+	"fairlead.dev/internal/testing/gitserver"
 )
 
 // relaySOCKS serves one SOCKS5 client that asks for an IPv4 address.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/testgithub"
+	"fairlead.dev/internal/testing/testgithub"
 )
 
 // fixture is an App, and a server that echoes the bodies of those who have its tokens.

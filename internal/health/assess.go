@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 )
 
 // Phase is what one look at an object shows.

@@ -17,10 +17,10 @@ import (
 
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/decrypt"
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/sopsfile"
 	"fairlead.dev/internal/text"
+	"fairlead.dev/internal/text/sopsfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // Archive is a packaged chart and what it takes to open it.

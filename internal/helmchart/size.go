@@ -11,8 +11,8 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/limits"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // maxPackedDepth is far above any real chart. An archive can contain itself.

@@ -5,8 +5,8 @@ import (
 
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/limits"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // outputSize is what the worker's parent will have to parse and hold. The worker parses it first, where that can be stopped.

@@ -18,11 +18,11 @@ import (
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/prune"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 // runAnnotation marks a hook with its run, so that one made just before a crash is not made again.

@@ -19,9 +19,9 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 const parallelRequests = 8

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/decrypt"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/watch"
 )
 
 // Options are the operator's settings.

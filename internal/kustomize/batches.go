@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // kustomize compares every object with every other, so its time grows with their square. Where no

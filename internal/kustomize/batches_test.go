@@ -11,7 +11,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/kustomize/yamlfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // manyObjects has references that cross folders, a base that is used twice, a Component and awkward text.

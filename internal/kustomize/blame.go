@@ -10,8 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/krusty"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/limits"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // idleJSONPatch changes nothing. kustomize refuses one with no operation.

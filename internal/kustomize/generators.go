@@ -9,10 +9,10 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/sopsfile"
 	"fairlead.dev/internal/text"
+	"fairlead.dev/internal/text/sopsfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // generator stages the inputs of one ConfigMap or Secret generator.

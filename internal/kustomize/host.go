@@ -7,8 +7,8 @@ import (
 	"path"
 
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/text/yamlfile"
 	"fairlead.dev/internal/worker"
 )
 

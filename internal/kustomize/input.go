@@ -9,9 +9,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/sopsfile"
+	"fairlead.dev/internal/text/sopsfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // input is a file or folder that a kustomization names.

@@ -7,8 +7,8 @@ import (
 
 	"sigs.k8s.io/kustomize/api/krusty"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/text/yamlfile"
 	"fairlead.dev/internal/worker"
 )
 

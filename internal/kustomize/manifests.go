@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // ConfigGroup is the API group of kustomize's own documents, which no cluster serves.

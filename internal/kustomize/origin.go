@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // Each object carries the number of its declaration through the build.

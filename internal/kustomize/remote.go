@@ -11,8 +11,8 @@ import (
 	"regexp"
 	"time"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/limits"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 const includeHint = "make it a GitRepository, add that to the include list of this source's GitRepository, and use the local path"

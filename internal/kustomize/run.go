@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // run builds a folder of the overlay, and adds the size of its objects to built.

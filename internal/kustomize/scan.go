@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/kustomize/yamlfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 var (

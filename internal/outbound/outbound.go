@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/watch"
 )
 
 // Route says how an object reaches its server. Both references may be nil.

@@ -8,7 +8,7 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // manyObjects is the most that go without approval when they are over half the inventory.

@@ -19,8 +19,8 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // SecretName is the Secret that holds the key. It is made on first use.

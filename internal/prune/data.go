@@ -15,10 +15,10 @@ import (
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 var (

@@ -13,13 +13,13 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/manifest/suspension"
 	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/suspension"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // Fate says what should become of an object that has left the source.

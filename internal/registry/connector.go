@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/outbound"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/watch"
 )
 
 // Access holds the fields of a spec that say how to reach a registry. All but Namespace are optional.

@@ -24,7 +24,7 @@ import (
 
 	"fairlead.dev/internal/outbound"
 	"fairlead.dev/internal/registry"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 const password = "registry-password"

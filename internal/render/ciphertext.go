@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/sopsfile"
+	"fairlead.dev/internal/text/sopsfile"
 )
 
 // ciphertext matches a whole value, so that text which only mentions the format passes.

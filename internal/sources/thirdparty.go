@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/fluxcd/pkg/envsubst"
 	"github.com/fluxcd/pkg/envsubst/parse"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 const (

@@ -21,10 +21,10 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/session"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 // Step is one stage. Advance does what it can and names what it still waits for; it is called until that is nothing.

@@ -14,9 +14,9 @@ import (
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/fieldset"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/manifest/fieldset"
 )
 
 // translate returns the counterpart of an object as it was before the handover, and what differs about it.

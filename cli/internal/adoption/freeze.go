@@ -7,8 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"fairlead.dev/internal/fieldset"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/manifest/fieldset"
 )
 
 // mostFreezes allows for a parent that was applying an object just as it was suspended.

@@ -14,7 +14,7 @@ import (
 
 	"fairlead.dev/cli/internal/command"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 // The command covers the whole cluster, so these tests run one after another, and each clears up.

@@ -14,7 +14,7 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/flux"
-	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/manifest/suspension"
 )
 
 // handoverAnnotation is on Flux's objects, and holds a record.

@@ -17,11 +17,11 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/fieldset"
+	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/tracker"
+	"fairlead.dev/internal/manifest/fieldset"
 )
 
 const parallelRequests = 8

@@ -10,7 +10,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/model"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 )
 
 // isFailing and isReady are about a counterpart that runs.

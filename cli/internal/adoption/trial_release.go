@@ -20,11 +20,11 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/helmchart"
-	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/refs"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // foreseeRelease compares Helm's newest revision with the chart and the values that Fairlead would use. The

@@ -13,8 +13,8 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/model"
-	"fairlead.dev/internal/fieldset"
 	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/manifest/fieldset"
 )
 
 // Undo returns the steps that hand back to Flux. They delete the counterparts, and nothing that those have applied.

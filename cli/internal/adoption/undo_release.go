@@ -16,9 +16,9 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/tracker"
 )
 
 // releaseBack undoes what Flux would leave as it is until its next upgrade: translated roles, and the labels on Helm's records.

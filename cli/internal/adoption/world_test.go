@@ -20,9 +20,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/internal/flux"
-	"fairlead.dev/internal/gitserver"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const password = "hunter2-old"

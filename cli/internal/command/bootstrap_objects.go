@@ -18,7 +18,7 @@ import (
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/manifest/suspension"
 )
 
 // moveReason suspends the Kustomization while its source and its path do not belong together.

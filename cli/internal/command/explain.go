@@ -20,7 +20,7 @@ import (
 	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/provenance"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 )
 
 func whyCommand(s *session.Session) *cobra.Command {

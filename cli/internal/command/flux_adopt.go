@@ -12,7 +12,7 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/adoption"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // cleanupTime bounds the removal of a trial's objects after it has failed or was interrupted.

@@ -12,7 +12,7 @@ import (
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/cli/internal/session"
 	"fairlead.dev/internal/flux"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // installer holds the flags that install and bootstrap share.

@@ -18,8 +18,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")

@@ -13,7 +13,7 @@ import (
 	"fairlead.dev/cli/internal/diagnosis"
 	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 )
 
 func planCommand(s *session.Session) *cobra.Command {

@@ -19,7 +19,7 @@ import (
 
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/testregistry"
+	"fairlead.dev/internal/testing/testregistry"
 )
 
 // imageArchive has two platforms for each name.

@@ -12,7 +12,7 @@ import (
 
 	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // target is the Fairlead object that a command was given.

@@ -25,8 +25,8 @@ import (
 	"fairlead.dev/cli/internal/local/checkout"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/helmchart"
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // chartOrigin is where a release's chart comes from.

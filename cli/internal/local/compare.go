@@ -18,10 +18,10 @@ import (
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/suspension"
-	"fairlead.dev/internal/tracker"
+	"fairlead.dev/internal/manifest/suspension"
 )
 
 const parallelRequests = 8

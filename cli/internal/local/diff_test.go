@@ -11,7 +11,7 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func TestDiffAgreesWithTheControllers(t *testing.T) {

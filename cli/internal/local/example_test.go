@@ -12,8 +12,8 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/gitserver"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/gitserver"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const example = "../../../examples/environments"

@@ -17,11 +17,11 @@ import (
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/decrypt"
 	"fairlead.dev/internal/flux"
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/render"
 	"fairlead.dev/internal/text"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // inputs finds the objects that specs refer to: in the given files, then among

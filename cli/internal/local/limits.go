@@ -10,9 +10,9 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/refs"
 )
 
 var fluxControllers = map[string]string{kustomizev1.KustomizationKind: cluster.FluxKustomize, helmv1.HelmReleaseKind: cluster.FluxHelm}

@@ -16,7 +16,7 @@ import (
 
 	"fairlead.dev/cli/internal/local"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const user = "reviewer"

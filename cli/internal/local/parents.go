@@ -11,9 +11,9 @@ import (
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/helmrevision"
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // parents finds the secret values that an app has put into another's spec, or into a ConfigMap, when a command starts below it.

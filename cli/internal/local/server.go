@@ -11,10 +11,10 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 // server is the cluster that holds the Kustomizations and HelmReleases.

@@ -15,8 +15,8 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/manifest/suspension"
 )
 
 // Ref names an object.

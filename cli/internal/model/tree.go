@@ -17,7 +17,7 @@ import (
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/manifest/suspension"
 )
 
 const parallelReads = 16

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 var (

@@ -16,7 +16,7 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/helmrevision"
-	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/manifest/suspension"
 )
 
 // Adopt takes over a revision that someone else made, and finds out whether it

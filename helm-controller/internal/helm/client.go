@@ -22,8 +22,8 @@ import (
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/manifest/suspension"
 	"fairlead.dev/internal/prune"
-	"fairlead.dev/internal/suspension"
 )
 
 func init() { kube.ManagedFieldsManager = core.HelmFieldManager }

@@ -23,7 +23,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // requestTimeout bounds Helm's requests, which carry no context.

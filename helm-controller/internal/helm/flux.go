@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/client-go/dynamic"
 
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/helmrevision"
-	"fairlead.dev/internal/watch"
 )
 
 // FluxReleases reads the HelmReleases of Flux's in one cluster, by watch or by request.

@@ -11,14 +11,14 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 // ErrRefused is the outcome of a job whose proposal was refused. It has changed nothing.

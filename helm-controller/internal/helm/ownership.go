@@ -16,9 +16,9 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/fieldset"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/manifest/fieldset"
 )
 
 // otherHelms are the field managers of the helm command and of Flux.

@@ -20,11 +20,11 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 var secretsResource = corev1.SchemeGroupVersion.WithResource("secrets")

@@ -16,7 +16,7 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 )
 
 const (

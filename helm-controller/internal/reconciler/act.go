@@ -15,7 +15,7 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 )
 
 // othersTurn is how long a revision that someone else has begun may stay pending.

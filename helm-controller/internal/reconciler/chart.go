@@ -20,11 +20,11 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/sources"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 const reasonFloatingVersion = "FloatingVersion"

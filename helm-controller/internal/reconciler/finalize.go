@@ -15,10 +15,10 @@ import (
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/depgraph"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/refs"
 )
 
 // Finalize implements lifecycle.Finalizer.

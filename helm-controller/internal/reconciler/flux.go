@@ -17,13 +17,13 @@ import (
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/watch"
 )
 
 const reasonHandedBack = "HandedBack"

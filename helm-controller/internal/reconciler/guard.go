@@ -11,8 +11,8 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"

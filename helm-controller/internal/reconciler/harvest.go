@@ -14,12 +14,12 @@ import (
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/plan"
+	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/internal/worker"
 )
 

@@ -12,10 +12,10 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // job is a running action and what it was started for.

@@ -11,10 +11,10 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/lifecycle"
 )
 
 const snapshotsToKeep = 5

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/tracker"
 )
 
 func (r *run) owner() tracker.Owner {

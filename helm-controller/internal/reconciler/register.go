@@ -11,14 +11,14 @@ import (
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/keyring"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/sources"
-	"fairlead.dev/internal/tracker"
 )
 
 // Options are the controller's own flags.

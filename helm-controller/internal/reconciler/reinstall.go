@@ -5,7 +5,7 @@ import (
 
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 )
 
 // makeWay starts the uninstall that has to precede the release that the spec now asks for.

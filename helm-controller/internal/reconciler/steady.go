@@ -18,13 +18,13 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/manifest/suspension"
 )
 
 const (

@@ -9,12 +9,12 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/helmchart"
 	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/keyring"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/refs"
 )
 
 const reasonValuesFailed = "ValuesFailed"

@@ -17,8 +17,8 @@ import (
 	"fairlead.dev/image-automation-controller/internal/forge"
 	"fairlead.dev/image-automation-controller/internal/message"
 	"fairlead.dev/image-automation-controller/internal/update"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/git"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/outbound"
 )
 

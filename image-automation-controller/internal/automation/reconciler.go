@@ -18,12 +18,12 @@ import (
 	imagev1 "fairlead.dev/api/image/v1"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/git"
 	"fairlead.dev/internal/githubapp"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/phrase"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // +kubebuilder:rbac:groups=image.fairlead.dev,resources=imageupdateautomations,verbs=get;list;watch;patch

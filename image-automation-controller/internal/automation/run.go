@@ -14,8 +14,8 @@ import (
 	"fairlead.dev/image-automation-controller/internal/marker"
 	"fairlead.dev/image-automation-controller/internal/message"
 	"fairlead.dev/image-automation-controller/internal/update"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/git"
-	"fairlead.dev/internal/lifecycle"
 )
 
 // run is one attempt to bring git up to date.

@@ -22,8 +22,8 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/image-automation-controller/internal/tags"
 	"fairlead.dev/image-automation-controller/internal/update"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // Policies that follow one scan change together, and should share a commit.

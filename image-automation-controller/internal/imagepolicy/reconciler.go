@@ -14,9 +14,9 @@ import (
 	"fairlead.dev/image-automation-controller/internal/tags"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/registry"
-	"fairlead.dev/internal/watch"
 )
 
 // +kubebuilder:rbac:groups=image.fairlead.dev,resources=imagepolicies,verbs=get;list;watch;patch

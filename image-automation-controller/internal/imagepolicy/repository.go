@@ -19,8 +19,8 @@ import (
 
 	"fairlead.dev/api/core"
 	imagev1 "fairlead.dev/api/image/v1"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // repository is what a policy needs of an ImageRepository.

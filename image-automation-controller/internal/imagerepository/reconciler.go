@@ -14,10 +14,10 @@ import (
 	imagev1 "fairlead.dev/api/image/v1"
 	"fairlead.dev/image-automation-controller/internal/tags"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/registry"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // +kubebuilder:rbac:groups=image.fairlead.dev,resources=imagerepositories,verbs=get;list;watch;patch

@@ -12,10 +12,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/limits"
-	"fairlead.dev/internal/sopsfile"
 	"fairlead.dev/internal/text"
+	"fairlead.dev/internal/text/sopsfile"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // Part says what a marker asks for.

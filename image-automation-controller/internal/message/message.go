@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"fairlead.dev/image-automation-controller/internal/update"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // GitHub takes 65,536 characters in a description.

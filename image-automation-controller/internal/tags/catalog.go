@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	imagev1 "fairlead.dev/api/image/v1"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // Catalog passes scans from ImageRepositories to ImagePolicies. Its zero value is empty.

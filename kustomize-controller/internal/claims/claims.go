@@ -17,11 +17,11 @@ import (
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/artifact/lru"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/sources"
-	"fairlead.dev/internal/watch"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/kustomize/yamlfile"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text"
+	"fairlead.dev/internal/text/yamlfile"
 )
 
 // A broken build cannot say what it wants. Letting every broken Kustomization

@@ -14,10 +14,10 @@ import (
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/sources"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 )
 
 // Claim says that an object is, or may be, on its way to another Kustomization.

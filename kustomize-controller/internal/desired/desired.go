@@ -16,18 +16,18 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/hooks"
 	"fairlead.dev/internal/keyring"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plankey"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/refs"
 	"fairlead.dev/internal/render"
 	"fairlead.dev/internal/sources"
 	"fairlead.dev/internal/substitute"
-	"fairlead.dev/internal/watch"
 )
 
 // Builder builds Kustomizations. It is safe for concurrent use.

@@ -10,12 +10,12 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/diff"
 	"fairlead.dev/internal/hooks"
 	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/plankey"

@@ -15,11 +15,11 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/claims"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )

@@ -10,10 +10,10 @@ import (
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/depgraph"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"
-	"fairlead.dev/internal/tracker"
-	"fairlead.dev/internal/watch"
 	"fairlead.dev/kustomize-controller/internal/claims"
 )
 

@@ -10,12 +10,12 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/hooks"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -10,13 +10,13 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/depgraph"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/prune"
-	"fairlead.dev/internal/refs"
+	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/claims"
 )
 

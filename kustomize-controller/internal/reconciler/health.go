@@ -11,12 +11,12 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -12,14 +12,14 @@ import (
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"
+	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/claims"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )

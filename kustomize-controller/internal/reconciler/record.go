@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )

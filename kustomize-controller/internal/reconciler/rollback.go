@@ -14,9 +14,9 @@ import (
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/hooks"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/prune"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )

@@ -4,7 +4,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 )
 
 // notSynced ends a pass that cause has kept from applying the source in full.

@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/tracker"
 	"fairlead.dev/kustomize-controller/internal/claims"
 )
 

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/tracker"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/notification-controller/internal/news"
 	"fairlead.dev/notification-controller/internal/provider"
 	"fairlead.dev/notification-controller/internal/service"

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/notification-controller/internal/news"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/notification-controller/internal/service"
 )
 

@@ -16,11 +16,11 @@ import (
 	"fairlead.dev/api/core"
 	notificationv1 "fairlead.dev/api/notification/v1"
 	"fairlead.dev/internal/controller"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/githubapp"
-	"fairlead.dev/internal/lifecycle"
 	"fairlead.dev/internal/outbound"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/watch"
 	"fairlead.dev/notification-controller/internal/service"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // showAfter lets a burst of deliveries share a write of the Provider's status.

@@ -14,7 +14,7 @@ import (
 	"fairlead.dev/api/core"
 	notificationv1 "fairlead.dev/api/notification/v1"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 )
 
 const reasonDeliveryFailed = "DeliveryFailed"

@@ -13,10 +13,10 @@ import (
 	notificationv1 "fairlead.dev/api/notification/v1"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/outbound"
-	"fairlead.dev/internal/refs"
-	"fairlead.dev/internal/watch"
 	"fairlead.dev/notification-controller/internal/selection"
 )
 

@@ -12,8 +12,8 @@ import (
 	notificationv1 "fairlead.dev/api/notification/v1"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // routesCatchUp is how long the routes get to see what the reconciler has seen.

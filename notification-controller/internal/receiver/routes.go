@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // routes keeps every Receiver's hook in memory. It goes by specs and Secrets,

@@ -12,8 +12,8 @@ import (
 	"github.com/go-logr/logr"
 
 	"fairlead.dev/internal/limits"
-	"fairlead.dev/internal/phrase"
-	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/manifest/suspension"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // answerWithin is less than the 10 s that GitHub and GitLab wait.

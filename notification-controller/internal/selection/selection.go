@@ -13,8 +13,8 @@ import (
 	"fairlead.dev/api/core"
 	notificationv1 "fairlead.dev/api/notification/v1"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 )
 
 var resources = map[string]schema.GroupVersionResource{

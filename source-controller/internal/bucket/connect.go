@@ -12,10 +12,10 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/outbound"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/watch"
 )
 
 type keys struct{ access, secret, session string }

@@ -16,7 +16,7 @@ import (
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/minio/minio-go/v7"
 
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/source-controller/internal/filetree"
 )

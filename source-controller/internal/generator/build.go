@@ -17,8 +17,8 @@ import (
 	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/compose"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/source-controller/internal/store"
 )
 

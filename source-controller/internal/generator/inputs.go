@@ -16,9 +16,9 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/compose"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/sources"
-	"fairlead.dev/internal/watch"
 	"fairlead.dev/source-controller/internal/store"
 )
 

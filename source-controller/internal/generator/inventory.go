@@ -10,7 +10,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/manifest/suspension"
 )
 
 type entry = sourcev1.ExternalArtifactReference

@@ -6,7 +6,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/sources"
 )
 

@@ -18,10 +18,10 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compose"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/phrase"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/sources"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/source-controller/internal/store"
 	"fairlead.dev/source-controller/internal/sweeper"
 )

@@ -9,9 +9,9 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/git"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/watch"
 )
 
 // inputs are what a pass reads from the cluster. All of it comes from watches.

@@ -10,8 +10,8 @@ import (
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/archive"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/git"
-	"fairlead.dev/internal/watch"
 	"fairlead.dev/source-controller/internal/store"
 )
 

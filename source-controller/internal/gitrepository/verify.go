@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/git"
-	"fairlead.dev/internal/lifecycle"
 )
 
 // sourceVerifiedCondition is present while spec.verify is set.

@@ -10,7 +10,7 @@ import (
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/sources"
 	"fairlead.dev/source-controller/internal/chartpack"
 	"fairlead.dev/source-controller/internal/store"

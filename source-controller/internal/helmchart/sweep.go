@@ -13,7 +13,7 @@ import (
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/source-controller/internal/sweeper"
 )
 

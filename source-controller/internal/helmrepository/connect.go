@@ -10,11 +10,11 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/outbound"
-	"fairlead.dev/internal/refs"
 	"fairlead.dev/internal/registry"
-	"fairlead.dev/internal/watch"
 	"fairlead.dev/source-controller/internal/chartserver"
 )
 

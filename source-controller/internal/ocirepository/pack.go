@@ -14,7 +14,7 @@ import (
 
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/archive"
-	"fairlead.dev/internal/lifecycle"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/registry"
 	"fairlead.dev/source-controller/internal/filetree"
 )

@@ -18,10 +18,10 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/lifecycle"
-	"fairlead.dev/internal/refs"
+	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/controller/refs"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/registry"
-	"fairlead.dev/internal/watch"
 	"fairlead.dev/source-controller/internal/store"
 	"fairlead.dev/source-controller/internal/sweeper"
 )

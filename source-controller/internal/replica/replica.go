@@ -16,7 +16,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/source-controller/internal/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os"
 
-	"fairlead.dev/internal/localcluster"
+	"fairlead.dev/internal/testing/localcluster"
 )
 
 const childVariable = "FAIRLEAD_TESTENV_CHILD"

@@ -41,7 +41,7 @@ import (
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	notificationv1 "fairlead.dev/api/notification/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/localcluster"
+	"fairlead.dev/internal/testing/localcluster"
 )
 
 // RuntimeNamespace exists in every Env, and is where controllers are told they run.

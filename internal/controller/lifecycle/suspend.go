@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/fieldset"
-	"fairlead.dev/internal/suspension"
+	"fairlead.dev/internal/manifest/fieldset"
+	"fairlead.dev/internal/manifest/suspension"
 )
 
 const resumedReason = "Resumed"

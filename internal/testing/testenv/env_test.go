@@ -20,7 +20,7 @@ import (
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/testenv"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 var env *testenv.Env

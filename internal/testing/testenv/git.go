@@ -3,7 +3,7 @@ package testenv
 import (
 	"net/http/httptest"
 
-	"fairlead.dev/internal/gitserver"
+	"fairlead.dev/internal/testing/gitserver"
 )
 
 // ServeGit makes a folder, and serves the bare repositories in it until the Env stops.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"fairlead.dev/internal/localcluster"
+	"fairlead.dev/internal/testing/localcluster"
 )
 
 // The test runs itself as the parent. The parent's child inherits a pipe, which closes only when the child is gone.

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"fairlead.dev/internal/testenv"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/testing/testenv"
 )
 
 func TestDroppedConnectionsDoNotPassForAQuietWatch(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"fairlead.dev/internal/localcluster"
+	"fairlead.dev/internal/testing/localcluster"
 )
 
 // BuildNeighbour builds one of Fairlead's controllers, and returns the program's path.

@@ -18,8 +18,8 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/watch"
 )
 
 // statusDelay lets a burst of status updates wake a reader once.

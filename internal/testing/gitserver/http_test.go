@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"fairlead.dev/internal/gitserver"
+	"fairlead.dev/internal/testing/gitserver"
 )
 
 func check(t *testing.T, err error) {

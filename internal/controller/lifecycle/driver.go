@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/watch"
 )
 
 // Reconciler does the work for the kind T. S is what it keeps in memory about

@@ -22,8 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/fieldset"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/manifest/fieldset"
 )
 
 // Host is the process that drivers run in.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/controller/watch"
 )
 
 // ErrNotFound says that the object does not exist.

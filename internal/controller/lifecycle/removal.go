@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/phrase"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/watch"
+	"fairlead.dev/internal/text/phrase"
 )
 
 // A Kustomization or HelmRelease that goes with its namespace or its CRD leaves its objects: nobody has asked for those to go.
