@@ -13,7 +13,7 @@ linters:
   exclusions:
     rules:
       # Users' kustomization files still have the deprecated fields.
-      - path: internal/kustomize/(deprecated|patches|batches)\.go
+      - path: internal/build/kustomize/(deprecated|patches|batches)\.go
         text: "SA1019: (f|k|folder)\\."
 
 formatters:

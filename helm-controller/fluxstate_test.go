@@ -15,7 +15,7 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/helmchart"
+	"fairlead.dev/internal/build/helmchart"
 )
 
 // Only the test's own Helm writes as Flux. The controller is another process.

@@ -8,8 +8,8 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/reconciler"
+	"fairlead.dev/internal/build/helmchart"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/helmchart"
 	"fairlead.dev/internal/limits"
 )
 

@@ -17,10 +17,10 @@ import (
 	"fairlead.dev/image-automation-controller/internal/tags"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/git"
 	"fairlead.dev/internal/limits"
-	"fairlead.dev/internal/registry"
-	"fairlead.dev/internal/registry/cloud"
+	"fairlead.dev/internal/remote/git"
+	"fairlead.dev/internal/remote/registry"
+	"fairlead.dev/internal/remote/registry/cloud"
 )
 
 // +kubebuilder:rbac:groups="",resources=events,verbs=create;patch

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/testing/testenv"
 	"fairlead.dev/internal/testing/testregistry"
 )

@@ -6,7 +6,7 @@ import (
 
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/limits"
-	"fairlead.dev/internal/registry"
+	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/source-controller/internal/helmchart"
 	"fairlead.dev/source-controller/internal/helmrepository"
 	"fairlead.dev/source-controller/internal/store"

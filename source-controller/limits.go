@@ -3,8 +3,8 @@ package main
 import (
 	helmarchive "helm.sh/helm/v4/pkg/chart/loader/archive"
 
-	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/limits"
+	"fairlead.dev/internal/source/archive"
 )
 
 var sourceLimits = []limits.Limit{

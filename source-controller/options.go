@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/archive"
+	"fairlead.dev/internal/source/sources"
 )
 
 // options holds the flags that only this controller has.

@@ -18,7 +18,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/testing/localcluster"
 	"fairlead.dev/internal/testing/testenv"
 )

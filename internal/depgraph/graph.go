@@ -22,7 +22,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/expression"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/internal/text/phrase"
 )
 

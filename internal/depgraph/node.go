@@ -15,7 +15,7 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/sources"
 )
 
 // resources lists the kinds that the graph spans.

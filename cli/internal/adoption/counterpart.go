@@ -14,7 +14,7 @@ import (
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/manifest/fieldset"
 )

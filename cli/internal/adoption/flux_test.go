@@ -24,7 +24,7 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/helmchart"
+	"fairlead.dev/internal/build/helmchart"
 )
 
 // This file leaves the cluster as Flux would, and answers in its place. It applies and prunes nothing after that.

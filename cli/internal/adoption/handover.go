@@ -10,7 +10,7 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/cli/internal/model"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
 )

@@ -18,7 +18,7 @@ import (
 	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/manifest/fieldset"

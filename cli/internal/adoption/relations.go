@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 )
 
 // inputPaths are the references to what an object reads, with the kind that they imply.

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 )
 
 // resumeAll resumes each object of Flux's once its inputs and its own spec have caught up with git.

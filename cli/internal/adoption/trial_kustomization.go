@@ -10,7 +10,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/model"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"

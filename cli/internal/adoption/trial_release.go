@@ -20,9 +20,9 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/build/helmchart"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/helmchart"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/text/phrase"
 )

@@ -13,7 +13,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/model"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest/fieldset"
 )
 

@@ -17,7 +17,7 @@ import (
 	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest"
 )
 

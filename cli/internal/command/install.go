@@ -11,7 +11,7 @@ import (
 
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/text/phrase"
 )
 

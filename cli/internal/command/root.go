@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"fairlead.dev/cli/internal/session"
-	"fairlead.dev/internal/helmchart"
+	"fairlead.dev/internal/build/helmchart"
 	"fairlead.dev/internal/limits"
 )
 

@@ -23,9 +23,9 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/cli/internal/local/checkout"
-	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/helmchart"
+	"fairlead.dev/internal/build/helmchart"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/text/yamlfile"
 )
 

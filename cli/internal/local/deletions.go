@@ -12,7 +12,7 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"

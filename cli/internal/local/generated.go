@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/compose"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/source/artifact"
+	"fairlead.dev/internal/source/compose"
 )
 
 // generated makes an ExternalArtifact from local files, as its generator would.

@@ -17,8 +17,8 @@ import (
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/helmchart"
-	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/build/helmchart"
+	"fairlead.dev/internal/build/helmrevision"
 )
 
 // helmJob is what it takes to render a release.

@@ -14,12 +14,12 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/decrypt"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/build/decrypt"
+	"fairlead.dev/internal/build/render"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/render"
+	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/text"
 	"fairlead.dev/internal/text/yamlfile"
 )

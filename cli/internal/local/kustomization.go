@@ -12,12 +12,12 @@ import (
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/cli/internal/sealed"
+	"fairlead.dev/internal/build/render"
+	"fairlead.dev/internal/build/substitute"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/hooks"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/render"
-	"fairlead.dev/internal/substitute"
 )
 
 func (b *builder) buildKustomization(ctx context.Context, a *app, obj manifest.Object) error {

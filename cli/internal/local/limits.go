@@ -10,8 +10,8 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller/refs"
-	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
 )
 

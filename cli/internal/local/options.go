@@ -14,7 +14,7 @@ import (
 	"fairlead.dev/cli/internal/local/checkout"
 	"fairlead.dev/cli/internal/session"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/flux"
-	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/build/helmrevision"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/text/yamlfile"

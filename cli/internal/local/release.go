@@ -12,9 +12,9 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
+	"fairlead.dev/internal/build/helmchart"
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/helmchart"
-	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 )

@@ -11,9 +11,9 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/flux"
-	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/cli/internal/local/checkout"
-	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/source/artifact"
 )
 
 // sources says which folder stands for which source.

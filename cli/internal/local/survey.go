@@ -17,8 +17,8 @@ import (
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/cli/internal/local/checkout"
-	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/source/artifact"
 )
 
 // bootstrapName is what flux bootstrap calls its namespace, its source and its root Kustomization.

@@ -12,11 +12,11 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
+	"fairlead.dev/internal/build/render"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/render"
 )
 
 // maxPasses bounds a chain of builds in which each makes the variables of an earlier one.

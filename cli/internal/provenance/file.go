@@ -22,9 +22,9 @@ import (
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/cli/internal/sealed"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/build/render"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/render"
+	"fairlead.dev/internal/source/artifact"
 )
 
 const (

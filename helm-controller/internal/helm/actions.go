@@ -18,7 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/prune"
 )

@@ -15,7 +15,7 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/apply"
-	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/manifest/suspension"
 )
 

@@ -17,10 +17,10 @@ import (
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/manifest/suspension"
 	"fairlead.dev/internal/prune"

@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/client-go/dynamic"
 
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/helmrevision"
 )
 
 // FluxReleases reads the HelmReleases of Flux's in one cluster, by watch or by request.

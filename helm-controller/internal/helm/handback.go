@@ -12,9 +12,9 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/flux"
-	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/compat/flux"
 )
 
 // HandBack reverses Adopt for a release that Flux reconciles again. Without it,

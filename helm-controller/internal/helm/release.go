@@ -18,9 +18,9 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/flux"
-	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
 )

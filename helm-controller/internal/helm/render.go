@@ -14,8 +14,8 @@ import (
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/helmchart"
-	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/build/helmchart"
+	"fairlead.dev/internal/build/helmrevision"
 )
 
 // Build is a chart and its values.

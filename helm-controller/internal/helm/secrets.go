@@ -6,9 +6,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/build/helmrevision"
+	"fairlead.dev/internal/build/render"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/render"
 )
 
 // Conceal adds the values of the revision's Secrets to secrets.

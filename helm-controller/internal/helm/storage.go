@@ -20,9 +20,9 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/helmrevision"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
 )

@@ -5,7 +5,7 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/flux"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"

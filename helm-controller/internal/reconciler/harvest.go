@@ -13,12 +13,12 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plan"
+	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/internal/worker"
 )

@@ -11,8 +11,8 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
 )
 

@@ -16,7 +16,7 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/apply"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/build/keyring"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
@@ -26,10 +26,10 @@ import (
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/keyring"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/artifact"
+	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/internal/window"
 )
 

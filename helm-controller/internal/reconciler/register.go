@@ -9,16 +9,16 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/build/helmrevision"
+	"fairlead.dev/internal/build/keyring"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/depgraph"
-	"fairlead.dev/internal/flux"
-	"fairlead.dev/internal/helmrevision"
-	"fairlead.dev/internal/keyring"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/artifact"
+	"fairlead.dev/internal/source/sources"
 )
 
 // Options are the controller's own flags.

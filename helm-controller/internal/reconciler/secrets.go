@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/helmrevision"
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/redact"
 )
 

@@ -9,12 +9,12 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/internal/build/helmchart"
+	"fairlead.dev/internal/build/helmrevision"
+	"fairlead.dev/internal/build/keyring"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/depgraph"
-	"fairlead.dev/internal/helmchart"
-	"fairlead.dev/internal/helmrevision"
-	"fairlead.dev/internal/keyring"
 )
 
 const reasonValuesFailed = "ValuesFailed"

@@ -14,12 +14,12 @@ import (
 	"fairlead.dev/api/core"
 	imagev1 "fairlead.dev/api/image/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/image-automation-controller/internal/forge"
 	"fairlead.dev/image-automation-controller/internal/message"
 	"fairlead.dev/image-automation-controller/internal/update"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/git"
-	"fairlead.dev/internal/outbound"
+	"fairlead.dev/internal/remote/forge"
+	"fairlead.dev/internal/remote/git"
+	"fairlead.dev/internal/remote/outbound"
 )
 
 // inputs are what a run reads from the cluster. All of it comes from watches.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	imagev1 "fairlead.dev/api/image/v1"
-	"fairlead.dev/image-automation-controller/internal/forge"
 	"fairlead.dev/image-automation-controller/internal/message"
+	"fairlead.dev/internal/remote/forge"
 )
 
 func (o *outcome) proposal() forge.Proposal {

@@ -21,8 +21,8 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/git"
-	"fairlead.dev/internal/githubapp"
+	"fairlead.dev/internal/remote/git"
+	"fairlead.dev/internal/remote/githubapp"
 	"fairlead.dev/internal/text/phrase"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"fairlead.dev/image-automation-controller/internal/forge"
-	"fairlead.dev/internal/git"
+	"fairlead.dev/internal/remote/forge"
+	"fairlead.dev/internal/remote/git"
 )
 
 func (r *run) hasRefspec() bool { return r.refspec != git.Refspec{} }

@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/image-automation-controller/internal/forge"
 	"fairlead.dev/image-automation-controller/internal/marker"
 	"fairlead.dev/image-automation-controller/internal/message"
 	"fairlead.dev/image-automation-controller/internal/update"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/git"
+	"fairlead.dev/internal/remote/forge"
+	"fairlead.dev/internal/remote/git"
 )
 
 // run is one attempt to bring git up to date.

@@ -16,7 +16,7 @@ import (
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/registry"
+	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/internal/text/phrase"
 )
 

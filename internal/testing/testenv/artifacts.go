@@ -18,7 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/source/artifact"
 )
 
 // ArtifactServer serves artifacts as source-controller does, for tests of the

@@ -15,13 +15,13 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/artifact/lru"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/depgraph"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/artifact/lru"
+	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -9,7 +9,7 @@ import (
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/sources"
 )
 
 // The artifacts of one ArtifactGenerator change together, so a move between them

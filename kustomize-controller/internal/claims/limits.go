@@ -13,11 +13,11 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/depgraph"
-	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/text"
 	"fairlead.dev/internal/text/yamlfile"
 )

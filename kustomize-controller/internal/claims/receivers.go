@@ -17,7 +17,7 @@ import (
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/sources"
 )
 
 // Claim says that an object is, or may be, on its way to another Kustomization.

@@ -10,13 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/depgraph"
-	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/artifact"
+	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -14,20 +14,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/build/keyring"
+	"fairlead.dev/internal/build/render"
+	"fairlead.dev/internal/build/substitute"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/hooks"
-	"fairlead.dev/internal/keyring"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plankey"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/render"
-	"fairlead.dev/internal/sources"
-	"fairlead.dev/internal/substitute"
+	"fairlead.dev/internal/source/artifact"
+	"fairlead.dev/internal/source/sources"
 )
 
 // Builder builds Kustomizations. It is safe for concurrent use.

@@ -11,11 +11,11 @@ import (
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/build/keyring"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/keyring"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/sources"
 )
 
 // Inputs are all that a build depends on, read at one moment.

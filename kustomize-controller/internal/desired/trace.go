@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/build/render"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/plankey"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/render"
+	"fairlead.dev/internal/source/artifact"
 )
 
 const digestBytes = 8

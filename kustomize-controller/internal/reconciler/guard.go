@@ -10,10 +10,10 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/prune"
+	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/kustomize-controller/internal/claims"
 	"fairlead.dev/kustomize-controller/internal/desired"

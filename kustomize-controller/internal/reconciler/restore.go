@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

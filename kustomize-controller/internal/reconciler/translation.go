@@ -6,8 +6,8 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/converge"
-	"fairlead.dev/internal/flux"
 	"fairlead.dev/internal/health"
 	"fairlead.dev/internal/inventory"
 	"fairlead.dev/internal/manifest"

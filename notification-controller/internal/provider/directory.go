@@ -19,8 +19,8 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/githubapp"
-	"fairlead.dev/internal/outbound"
+	"fairlead.dev/internal/remote/githubapp"
+	"fairlead.dev/internal/remote/outbound"
 	"fairlead.dev/notification-controller/internal/service"
 )
 

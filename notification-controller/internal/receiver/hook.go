@@ -16,7 +16,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/outbound"
+	"fairlead.dev/internal/remote/outbound"
 	"fairlead.dev/notification-controller/internal/selection"
 )
 

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/githubapp"
-	"fairlead.dev/internal/outbound"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/remote/githubapp"
+	"fairlead.dev/internal/remote/outbound"
 )
 
 const defaultTimeout = 15 * time.Second

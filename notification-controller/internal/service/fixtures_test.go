@@ -12,7 +12,7 @@ import (
 	"unicode/utf16"
 
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/outbound"
+	"fairlead.dev/internal/remote/outbound"
 	"fairlead.dev/notification-controller/internal/selection"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	notificationv1 "fairlead.dev/api/notification/v1"
-	"fairlead.dev/internal/githubapp"
+	"fairlead.dev/internal/remote/githubapp"
 )
 
 // maxDescription is GitHub's limit, the lowest of the three.

@@ -14,8 +14,8 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/outbound"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/remote/outbound"
 )
 
 type keys struct{ access, secret, session string }

@@ -14,13 +14,13 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/outbound"
-	"fairlead.dev/internal/registry/cloud"
+	"fairlead.dev/internal/remote/outbound"
+	"fairlead.dev/internal/remote/registry/cloud"
+	"fairlead.dev/internal/source/archive"
 	"fairlead.dev/source-controller/internal/store"
 	"fairlead.dev/source-controller/internal/sweeper"
 )

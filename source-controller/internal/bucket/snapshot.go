@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"fairlead.dev/internal/archive"
+	"fairlead.dev/internal/source/archive"
 	"fairlead.dev/source-controller/internal/filetree"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"fairlead.dev/internal/archive"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/source/archive"
+	"fairlead.dev/internal/source/artifact"
 )
 
 func TestEachDependencyComesFromOnePlace(t *testing.T) {

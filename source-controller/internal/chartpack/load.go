@@ -9,7 +9,7 @@ import (
 	helmarchive "helm.sh/helm/v4/pkg/chart/loader/archive"
 	"helm.sh/helm/v4/pkg/ignore"
 
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/source/artifact"
 )
 
 // local is one chart as it lies in the source.

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/archive"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/source/archive"
+	"fairlead.dev/internal/source/artifact"
 )
 
 // Package is a chart on its way to an archive. Open, Gather, Supply each of its Needs, then Write.

@@ -14,11 +14,11 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/archive"
-	"fairlead.dev/internal/artifact"
-	"fairlead.dev/internal/compose"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/source/archive"
+	"fairlead.dev/internal/source/artifact"
+	"fairlead.dev/internal/source/compose"
 	"fairlead.dev/source-controller/internal/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/sources"
+	"fairlead.dev/internal/source/sources"
 )
 
 // mirror shows in an ExternalArtifact's status what its generator offers, for

@@ -11,7 +11,7 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/git"
+	"fairlead.dev/internal/remote/git"
 )
 
 // inputs are what a pass reads from the cluster. All of it comes from watches.

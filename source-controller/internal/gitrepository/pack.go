@@ -9,9 +9,9 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/git"
+	"fairlead.dev/internal/remote/git"
+	"fairlead.dev/internal/source/archive"
 	"fairlead.dev/source-controller/internal/store"
 )
 

@@ -13,13 +13,13 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/git"
-	"fairlead.dev/internal/githubapp"
+	"fairlead.dev/internal/remote/git"
+	"fairlead.dev/internal/remote/githubapp"
+	"fairlead.dev/internal/source/archive"
 	"fairlead.dev/source-controller/internal/store"
 	"fairlead.dev/source-controller/internal/sweeper"
 )

@@ -10,7 +10,7 @@ import (
 
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/git"
+	"fairlead.dev/internal/remote/git"
 )
 
 // sourceVerifiedCondition is present while spec.verify is set.

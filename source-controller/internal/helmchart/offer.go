@@ -13,7 +13,7 @@ import (
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/registry"
+	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/source-controller/internal/chartindex"
 	"fairlead.dev/source-controller/internal/chartpack"
 	"fairlead.dev/source-controller/internal/helmrepository"

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/registry/cosign"
+	"fairlead.dev/internal/remote/registry/cosign"
 )
 
 // sourceVerifiedCondition is present while spec.verify is set.

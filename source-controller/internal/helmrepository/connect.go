@@ -13,8 +13,8 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/outbound"
-	"fairlead.dev/internal/registry"
+	"fairlead.dev/internal/remote/outbound"
+	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/source-controller/internal/chartserver"
 )
 

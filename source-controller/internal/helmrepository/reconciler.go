@@ -17,7 +17,7 @@ import (
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/registry"
+	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/source-controller/internal/chartindex"
 	"fairlead.dev/source-controller/internal/chartserver"
 	"fairlead.dev/source-controller/internal/store"

@@ -13,9 +13,9 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/archive"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/registry"
+	"fairlead.dev/internal/remote/registry"
+	"fairlead.dev/internal/source/archive"
 	"fairlead.dev/source-controller/internal/filetree"
 )
 

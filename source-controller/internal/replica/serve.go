@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/source-controller/internal/store"
 )
 

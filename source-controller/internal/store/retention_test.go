@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/source-controller/internal/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"fairlead.dev/internal/artifact"
+	"fairlead.dev/internal/source/artifact"
 )
 
 // ServeHTTP serves artifacts by their exact paths. It lists nothing, so a client

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"fairlead.dev/internal/archive"
-	"fairlead.dev/internal/artifact"
 	"fairlead.dev/internal/limits"
+	"fairlead.dev/internal/source/archive"
+	"fairlead.dev/internal/source/artifact"
 )
 
 // Root returns the top of the git work tree around a directory, or else that directory.
