@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/inventory"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/view/model"
 )
 
 // Handover returns the steps that follow the trial. Until the last begins, Fairlead applies nothing.

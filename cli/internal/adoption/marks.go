@@ -12,9 +12,9 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest/suspension"
+	"fairlead.dev/internal/view/model"
 )
 
 // handoverAnnotation is on Flux's objects, and holds a record.

@@ -15,11 +15,11 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/manifest/fieldset"
 )

@@ -17,7 +17,7 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/manifest"
 )
 

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/view/model"
 )
 
 // isFailing and isReady are about a counterpart that runs.

@@ -7,9 +7,9 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/view/model"
 )
 
 // Report is what a trial has found. Its secret values are masked.

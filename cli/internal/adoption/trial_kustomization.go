@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/view/model"
 )
 
 // isTrialField reports whether a difference in a counterpart comes from the trial itself.

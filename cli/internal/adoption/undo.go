@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest/fieldset"
+	"fairlead.dev/internal/view/model"
 )
 
 // Undo returns the steps that hand back to Flux. They delete the counterparts, and nothing that those have applied.

@@ -14,11 +14,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/view/model"
 )
 
 // releaseBack undoes what Flux would leave as it is until its next upgrade: translated roles, and the labels on Helm's records.

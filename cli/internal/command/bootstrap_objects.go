@@ -16,9 +16,9 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/installation"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
 	"fairlead.dev/internal/manifest/suspension"
+	"fairlead.dev/internal/view/model"
 )
 
 // moveReason suspends the Kustomization while its source and its path do not belong together.

@@ -10,8 +10,8 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"fairlead.dev/cli/internal/installation"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
+	"fairlead.dev/internal/view/model"
 )
 
 type checkReport struct {

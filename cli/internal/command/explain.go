@@ -16,11 +16,11 @@ import (
 	"k8s.io/client-go/restmapper"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"fairlead.dev/cli/internal/diagnosis"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/provenance"
 	"fairlead.dev/cli/internal/session"
 	"fairlead.dev/internal/text/phrase"
+	"fairlead.dev/internal/view/diagnosis"
+	"fairlead.dev/internal/view/model"
 )
 
 func whyCommand(s *session.Session) *cobra.Command {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
+	"fairlead.dev/internal/view/model"
 )
 
 // settleTime gathers a burst of changes into one list.

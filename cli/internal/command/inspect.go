@@ -12,8 +12,8 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
+	"fairlead.dev/internal/view/model"
 )
 
 func treeCommand(s *session.Session) *cobra.Command {

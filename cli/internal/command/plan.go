@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/cli/internal/diagnosis"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
 	"fairlead.dev/internal/text/phrase"
+	"fairlead.dev/internal/view/diagnosis"
+	"fairlead.dev/internal/view/model"
 )
 
 func planCommand(s *session.Session) *cobra.Command {

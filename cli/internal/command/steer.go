@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/cli/internal/diagnosis"
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
+	"fairlead.dev/internal/view/diagnosis"
+	"fairlead.dev/internal/view/model"
 )
 
 func suspendCommand(s *session.Session) *cobra.Command {

@@ -10,9 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
 	"fairlead.dev/internal/text/phrase"
+	"fairlead.dev/internal/view/model"
 )
 
 // target is the Fairlead object that a command was given.

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/manifest"
 )
 

@@ -16,10 +16,10 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/installation"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/manifest/suspension"
 )

@@ -13,10 +13,10 @@ import (
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/prune"
 )
 
 // liveApp is what both kinds say of their objects in the cluster.

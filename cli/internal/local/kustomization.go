@@ -16,7 +16,7 @@ import (
 	"fairlead.dev/internal/build/substitute"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/hooks"
+	"fairlead.dev/internal/delivery/hooks"
 	"fairlead.dev/internal/manifest"
 )
 

@@ -15,9 +15,9 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/cli/internal/model"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/view/model"
 )
 
 // maxOwners ends a walk up owner references that form a loop.

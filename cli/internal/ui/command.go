@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/cli/internal/session"
+	"fairlead.dev/internal/view/model"
 )
 
 // Command returns `fairlead ui`.

@@ -10,7 +10,7 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/cli/internal/model"
+	"fairlead.dev/internal/view/model"
 )
 
 const (

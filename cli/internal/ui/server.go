@@ -10,7 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"fairlead.dev/cli/internal/model"
+	"fairlead.dev/internal/view/model"
 )
 
 //go:embed web

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
-	"fairlead.dev/cli/internal/model"
+	"fairlead.dev/internal/view/model"
 )
 
 // store keeps a summary of each of Fairlead's objects, with one watch for each kind however many pages are open.

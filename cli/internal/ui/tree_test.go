@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"fairlead.dev/cli/internal/model"
 	"fairlead.dev/internal/testing/testenv"
+	"fairlead.dev/internal/view/model"
 )
 
 // startFailedPod does for a Deployment what its controllers and a node would, had its pod failed.

@@ -19,8 +19,8 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/build/helmrevision"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/prune"
 )
 
 // ChartRenamedError ends an upgrade, before it has changed anything, whose chart has another name than the release's.

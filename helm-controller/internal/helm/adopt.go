@@ -14,8 +14,8 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/build/helmrevision"
+	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/manifest/suspension"
 )
 

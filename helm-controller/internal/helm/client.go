@@ -20,10 +20,10 @@ import (
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/manifest/suspension"
-	"fairlead.dev/internal/prune"
 )
 
 func init() { kube.ManagedFieldsManager = core.HelmFieldManager }

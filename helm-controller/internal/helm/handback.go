@@ -11,10 +11,10 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
+	"fairlead.dev/internal/delivery/apply"
 )
 
 // HandBack reverses Adopt for a release that Flux reconciles again. Without it,

@@ -13,11 +13,11 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/prune"
 	"fairlead.dev/internal/redact"
 )
 

@@ -15,7 +15,7 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/health"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/prune"
 )
 
 // MakeWay uninstalls the release, once a trial has shown that build can be installed as next, and the owner still wants that.

@@ -17,11 +17,11 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 )
 

@@ -23,7 +23,7 @@ import (
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 )
 

@@ -6,9 +6,9 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/prune"
+	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/delivery/prune"
 )
 
 // Survey finds the fate of the entries that staying does not have.

@@ -9,7 +9,7 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/plan"
+	"fairlead.dev/internal/delivery/plan"
 )
 
 // Trial runs an Install or Upgrade up to its proposal, which it returns in the Outcome. It writes nothing.

@@ -15,7 +15,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/text/phrase"
 )
 

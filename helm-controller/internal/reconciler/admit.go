@@ -11,10 +11,10 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/diff"
+	"fairlead.dev/internal/delivery/diff"
+	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/delivery/plankey"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/plankey"
 )
 
 // foreseen is a trial's proposal, which holds while the release's storage stays the same.

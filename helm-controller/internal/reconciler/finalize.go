@@ -18,7 +18,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/delivery/depgraph"
 )
 
 // Finalize implements lifecycle.Finalizer.

@@ -22,8 +22,8 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/inventory"
-	"fairlead.dev/internal/plan"
+	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/plan"
 )
 
 const reasonHandedBack = "HandedBack"

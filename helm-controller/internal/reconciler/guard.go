@@ -13,9 +13,9 @@ import (
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
+	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/prune"
 )
 
 func (r *run) isGuarded() bool { return r.hr.Spec.PruneGuard != core.PruneGuardDisabled }

@@ -14,7 +14,7 @@ import (
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/text/phrase"
 )
 

@@ -13,8 +13,8 @@ import (
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/depgraph"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/delivery/inventory"
 )
 
 const snapshotsToKeep = 5

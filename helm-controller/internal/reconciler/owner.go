@@ -5,7 +5,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster/tracker"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/inventory"
 )
 
 func (r *run) owner() tracker.Owner {

@@ -14,7 +14,7 @@ import (
 	"fairlead.dev/internal/build/keyring"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
-	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/delivery/depgraph"
 )
 
 const reasonValuesFailed = "ValuesFailed"

@@ -15,7 +15,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/kustomize-controller/internal/desired"

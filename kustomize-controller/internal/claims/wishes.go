@@ -13,7 +13,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/source/sources"

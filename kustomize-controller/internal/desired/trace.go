@@ -10,9 +10,9 @@ import (
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/build/render"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/plankey"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plankey"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/source/artifact"
 )

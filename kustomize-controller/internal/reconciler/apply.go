@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/delivery"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/claims"

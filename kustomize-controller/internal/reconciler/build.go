@@ -11,9 +11,9 @@ import (
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 

@@ -11,10 +11,10 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/converge"
+	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/prune"
 	"fairlead.dev/kustomize-controller/internal/claims"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/converge"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/hooks"
+	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/hooks"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )

@@ -13,9 +13,9 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/prune"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/claims"
 )

@@ -10,9 +10,9 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/converge"
-	"fairlead.dev/internal/plan"
-	"fairlead.dev/internal/prune"
+	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )

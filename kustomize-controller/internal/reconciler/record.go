@@ -3,10 +3,10 @@ package reconciler
 import (
 	"context"
 
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/converge"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )

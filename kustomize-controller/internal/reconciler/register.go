@@ -16,7 +16,7 @@ import (
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/kustomize-controller/internal/claims"

@@ -12,11 +12,11 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/converge"
-	"fairlead.dev/internal/hooks"
-	"fairlead.dev/internal/prune"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/delivery/hooks"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )

@@ -10,8 +10,8 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/converge"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/manifest"
 )
 

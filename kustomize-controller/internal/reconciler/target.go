@@ -7,7 +7,7 @@ import (
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/kustomize-controller/internal/claims"
 )

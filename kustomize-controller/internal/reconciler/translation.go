@@ -7,9 +7,9 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/converge"
-	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )

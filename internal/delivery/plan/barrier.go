@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/window"
+	"fairlead.dev/internal/delivery/window"
 )
 
 // Barrier is what keeps any change from going without approval. The zero value keeps none.

@@ -7,7 +7,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/cli/internal/model"
+	"fairlead.dev/internal/view/model"
 )
 
 const releaseAdvice = "Correct the chart or its values. To try again as it is, reconcile the HelmRelease."

@@ -13,12 +13,12 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
 )
 
 var (

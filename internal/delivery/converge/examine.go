@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/apply"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/manifest/suspension"
 	"fairlead.dev/internal/text/phrase"
 )

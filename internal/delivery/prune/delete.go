@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/depgraph"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/depgraph"
 )
 
 const (

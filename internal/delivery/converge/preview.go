@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/diff"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/diff"
+	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/redact"
 )
 

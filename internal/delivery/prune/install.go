@@ -3,7 +3,7 @@ package prune
 import (
 	"slices"
 
-	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/manifest"
 )
 

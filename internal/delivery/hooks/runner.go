@@ -17,12 +17,12 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/prune"
 )
 
 // runAnnotation marks a hook with its run, so that one made just before a crash is not made again.

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/cli/internal/model"
-	"fairlead.dev/internal/health"
+	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/view/model"
 )
 
 // Link is one thing that was looked at.

@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/manifest"
 )
 

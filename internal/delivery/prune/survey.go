@@ -15,10 +15,10 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/manifest/suspension"
-	"fairlead.dev/internal/plan"
 	"fairlead.dev/internal/text/phrase"
 )
 

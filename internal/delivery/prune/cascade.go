@@ -12,10 +12,10 @@ import (
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/depgraph"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/plan"
 )
 
 // Cascade finds what deletions take along: the contents of a Namespace or CRD, the objects of a

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 )

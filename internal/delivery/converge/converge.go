@@ -16,10 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/text/phrase"

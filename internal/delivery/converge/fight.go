@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"fairlead.dev/internal/apply"
+	"fairlead.dev/internal/delivery/apply"
 )
 
 const (

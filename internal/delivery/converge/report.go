@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"fairlead.dev/internal/apply"
 	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/delivery/apply"
 )
 
 // Verdict says how one object stands after a round.

@@ -14,8 +14,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/health"
-	"fairlead.dev/internal/inventory"
+	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/manifest/suspension"
 )
