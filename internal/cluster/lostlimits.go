@@ -20,8 +20,8 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 )
 
 // Find returns the objects that keep accepts. It reads in pages, so that the others take little memory.
@@ -81,7 +81,7 @@ func (t Tenancy) CheckNotLost(ctx context.Context, sub *watch.Subscriber, namesp
 	if err != nil || !lost {
 		return err
 	}
-	return lifecycle.Retry(core.AccessDeniedReason, fmt.Errorf(
+	return errclass.Retry(core.AccessDeniedReason, fmt.Errorf(
 		"the ConfigMap %s/%s, which confined tenants, is gone; restore it, or create it empty to lift the limits", t.namespace, FluxLimitsName))
 }
 

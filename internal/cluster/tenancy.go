@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 )
 
 // Tenancy holds the operator's rules for objects that tenants write.
@@ -52,7 +52,7 @@ func (t Tenancy) FluxLimits(ctx context.Context, sub *watch.Subscriber) (*FluxLi
 		return nil, err
 	}
 	limits, err := ParseFluxLimits(data.Entries)
-	return &limits, lifecycle.Retry(core.AccessDeniedReason, err)
+	return &limits, errclass.Retry(core.AccessDeniedReason, err)
 }
 
 // FluxFlagsIn returns the limits from Flux that hold in a namespace.
@@ -102,7 +102,7 @@ func (t Tenancy) account(flags FluxFlags, admins []string, access Access) (strin
 }
 
 func (t Tenancy) denyAsFlux(why string) error {
-	return lifecycle.Terminal(core.AccessDeniedReason, fmt.Errorf("%s (see the ConfigMap %s/%s)", why, t.namespace, FluxLimitsName))
+	return errclass.Terminal(core.AccessDeniedReason, fmt.Errorf("%s (see the ConfigMap %s/%s)", why, t.namespace, FluxLimitsName))
 }
 
 // CheckAccess is CheckReference with the limits from Flux, which cover every reference but dependsOn.
@@ -122,7 +122,7 @@ func (t Tenancy) CheckAccess(ctx context.Context, sub *watch.Subscriber, from, k
 
 // MayClaim reports whether an app may keep the objects of an app in a namespace from being deleted. In doubt it may.
 func (t Tenancy) MayClaim(ctx context.Context, sub *watch.Subscriber, claimant Access, namespace string) bool {
-	if _, class := lifecycle.Classify(t.CheckAccess(ctx, sub, claimant.Namespace, "", namespace, "")); class != lifecycle.ClassTerminal {
+	if _, class := errclass.Of(t.CheckAccess(ctx, sub, claimant.Namespace, "", namespace, "")); class != errclass.Permanent {
 		return true
 	}
 	return !t.NoCrossNamespaceRefs && t.ActsAsController(ctx, sub, claimant)
@@ -150,6 +150,6 @@ func (t Tenancy) CheckReference(from, kind, namespace, name string) error {
 	if t.Allows(from, namespace) {
 		return nil
 	}
-	return lifecycle.Terminal(core.AccessDeniedReason, fmt.Errorf(
+	return errclass.Terminal(core.AccessDeniedReason, fmt.Errorf(
 		"%s %s/%s is in another namespace, and cross-namespace references are turned off (--no-cross-namespace-refs)", kind, namespace, name))
 }

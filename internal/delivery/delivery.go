@@ -21,6 +21,7 @@ import (
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/text/phrase"
 )
@@ -186,7 +187,7 @@ func (r *Report) ObserveSync(goal string) {
 
 // NotSynced ends a pass that cause has kept from applying the source in full.
 func (r *Report) NotSynced(cause error) (lifecycle.Result, error) {
-	reason, _ := lifecycle.Classify(cause)
+	reason, _ := errclass.Of(cause)
 	r.ObserveUnapplied(reason, "")
 	return lifecycle.Result{}, cause
 }

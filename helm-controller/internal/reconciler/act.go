@@ -16,6 +16,7 @@ import (
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 )
 
 // othersTurn is how long a revision that someone else has begun may stay pending.
@@ -48,8 +49,8 @@ func (r *run) act(ctx context.Context) (lifecycle.Result, error) {
 		return r.settle(ctx)
 	case decide.GiveUp:
 		r.spendApproval()
-		reason, _ := lifecycle.Classify(r.standingFailure())
-		return r.holdSteady(ctx, lifecycle.Terminal(reason, fmt.Errorf("%s. No retries are left: change the chart or the values, or set the annotation %s to a new value",
+		reason, _ := errclass.Of(r.standingFailure())
+		return r.holdSteady(ctx, errclass.Terminal(reason, fmt.Errorf("%s. No retries are left: change the chart or the values, or set the annotation %s to a new value",
 			r.standingFailure().Error(), helmv1.ResetRetriesAnnotation)))
 	case decide.Install, decide.Upgrade:
 		return r.release(ctx, step)
@@ -119,7 +120,7 @@ func (r *run) unlock() (lifecycle.Result, error) {
 
 func (r *run) awaitOthers() (lifecycle.Result, error) {
 	newest := r.stored.Revisions[0]
-	return r.NotSynced(lifecycle.Wait(meta.ProgressingReason, fmt.Errorf(
+	return r.NotSynced(errclass.Wait(meta.ProgressingReason, fmt.Errorf(
 		"someone else has left revision %d of release %s %s; waiting a moment for them to finish", newest.Version, r.releaseName(), newest.Status)))
 }
 
@@ -137,7 +138,7 @@ func (r *run) standingFailure() error {
 	if remedy := apimeta.FindStatusCondition(conditions, helmv1.RemediatedCondition); remedy != nil {
 		message += ". " + remedy.Message
 	}
-	return lifecycle.Retry(failed.Reason, errors.New(message))
+	return errclass.Retry(failed.Reason, errors.New(message))
 }
 
 func describeMove(from, to helmv1.ReleaseIdentity) string {

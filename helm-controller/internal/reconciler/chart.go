@@ -24,6 +24,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/sources"
 )
 
@@ -82,7 +83,7 @@ func (r *run) findChart(ctx context.Context) (chartSource, error) {
 		err = checkChart(name, view)
 	}
 	if err != nil {
-		return chartSource{}, lifecycle.Retry(meta.ArtifactFailedReason, err)
+		return chartSource{}, errclass.Retry(meta.ArtifactFailedReason, err)
 	}
 	status := view.Item.Status
 	found := chartSource{artifact: *status.Artifact, valuesFiles: status.ObservedValuesFiles, origin: origin}
@@ -120,7 +121,7 @@ func parseName(text string) types.NamespacedName {
 }
 
 func waitForChart(name types.NamespacedName) error {
-	return lifecycle.Wait(core.SourceNotReadyReason, fmt.Errorf("waiting for HelmChart/%s", name))
+	return errclass.Wait(core.SourceNotReadyReason, fmt.Errorf("waiting for HelmChart/%s", name))
 }
 
 func checkChart(name types.NamespacedName, view watch.View[*sourcev1.HelmChart]) error {
@@ -133,7 +134,7 @@ func checkChart(name types.NamespacedName, view watch.View[*sourcev1.HelmChart])
 	case ready == nil || status.ObservedGeneration != view.Item.Generation:
 		return waitForChart(name)
 	case lifecycle.IsFailing(status.Conditions):
-		return lifecycle.Retry(core.SourceNotReadyReason, fmt.Errorf("HelmChart/%s: %s", name, ready.Message))
+		return errclass.Retry(core.SourceNotReadyReason, fmt.Errorf("HelmChart/%s: %s", name, ready.Message))
 	case ready.Status != metav1.ConditionTrue || status.Artifact == nil:
 		return fmt.Errorf("%w: %s", waitForChart(name), ready.Message)
 	}
@@ -148,7 +149,7 @@ func (r *run) writeChart(ctx context.Context, name types.NamespacedName, view wa
 		return waitForChart(name)
 	case !view.Found:
 	case !r.ownsChart(live):
-		return lifecycle.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("HelmChart/%s exists, and was not made for this HelmRelease", name))
+		return errclass.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("HelmChart/%s exists, and was not made for this HelmRelease", name))
 	case isAsWanted(live, wanted):
 		return nil
 	}

@@ -15,10 +15,10 @@ import (
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/errclass"
 )
 
 // Finalize implements lifecycle.Finalizer.
@@ -49,7 +49,7 @@ func (r *run) uninstall(ctx context.Context) error {
 	if err == nil {
 		err = r.uninstallAsAccount(ctx)
 	}
-	if _, class := lifecycle.Classify(err); err != nil && class == lifecycle.ClassRetry && isForbidden(err) && r.connection != nil && r.connection.Target.AccountIsGone(ctx) {
+	if _, class := errclass.Of(err); err != nil && class == errclass.Retryable && isForbidden(err) && r.connection != nil && r.connection.Target.AccountIsGone(ctx) {
 		return r.abandon("its ServiceAccount is gone")
 	}
 	return err
@@ -59,7 +59,7 @@ func (r *run) uninstall(ctx context.Context) error {
 func isForbidden(err error) bool { return strings.Contains(err.Error(), "is forbidden") }
 
 func (r *run) uninstallAsAccount(ctx context.Context) error {
-	waiting := lifecycle.Wait(meta.ProgressingReason, errors.New("uninstalling release "+r.hr.Status.ReleaseName))
+	waiting := errclass.Wait(meta.ProgressingReason, errors.New("uninstalling release "+r.hr.Status.ReleaseName))
 	if job := r.State.job; job != nil {
 		if ended, _ := r.tend(ctx); !ended {
 			return cmp.Or(r.State.obstacle.err, waiting)
@@ -97,7 +97,7 @@ func (r *run) uninstallAsAccount(ctx context.Context) error {
 		return err
 	}
 	if obstacle := r.State.obstacle; obstacle.err != nil {
-		if reason, _ := lifecycle.Classify(obstacle.err); reason != failed(decide.Uninstall) {
+		if reason, _ := errclass.Of(obstacle.err); reason != failed(decide.Uninstall) {
 			r.State.obstacle.err = nil
 		} else if r.Now().Before(obstacle.retryAt) {
 			r.WakeAt(obstacle.retryAt)

@@ -24,6 +24,7 @@ import (
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/errclass"
 )
 
 const reasonHandedBack = "HandedBack"
@@ -151,7 +152,7 @@ func (r *run) observeFlux(ctx context.Context) (*fluxClaim, error) {
 func (r *run) leaveToFlux(claim *fluxClaim) (lifecycle.Result, error) {
 	// Helm copies a revision's labels to the next, and writes them again for as long as that is pending.
 	if r.hr.Status.ReleaseName == "" && (!r.ownsRelease() || r.stored.Revisions[0].Status.IsPending()) {
-		return r.NotSynced(lifecycle.Wait(delivery.ReasonOwnershipConflict,
+		return r.NotSynced(errclass.Wait(delivery.ReasonOwnershipConflict,
 			fmt.Errorf("the release %s is reconciled by Flux's HelmRelease %s; suspend that to take the release over", r.releaseName(), claim.name)))
 	}
 	if err := r.handBack(); err != nil {
@@ -163,7 +164,7 @@ func (r *run) leaveToFlux(claim *fluxClaim) (lifecycle.Result, error) {
 // handBack starts the job, or returns why the last one failed until it is time to try again.
 func (r *run) handBack() error {
 	obstacle := r.State.obstacle
-	if reason, _ := lifecycle.Classify(obstacle.err); obstacle.err != nil && reason == failed(decide.HandBack) && r.Now().Before(obstacle.retryAt) {
+	if reason, _ := errclass.Of(obstacle.err); obstacle.err != nil && reason == failed(decide.HandBack) && r.Now().Before(obstacle.retryAt) {
 		r.WakeAt(obstacle.retryAt)
 		return obstacle.err
 	}

@@ -15,6 +15,7 @@ import (
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 )
 
@@ -54,7 +55,7 @@ func (r *run) whileHeld(ctx context.Context) (lifecycle.Result, error) {
 	r.watchOver(ctx)
 	r.ObserveSync("")
 	if r.stored.Newest == nil || r.stored.Revisions[0].Status != common.StatusDeployed {
-		return lifecycle.Result{}, lifecycle.Wait(r.PlanReason(), errors.New(r.DescribePlan()))
+		return lifecycle.Result{}, errclass.Wait(r.PlanReason(), errors.New(r.DescribePlan()))
 	}
 	return r.deployed(), nil
 }
@@ -70,7 +71,7 @@ func (r *run) reinstall(ctx context.Context, cause string) (lifecycle.Result, er
 		deletions, err = helm.Deletions(ctx, r.pruner(), leftovers)
 	}
 	if err != nil {
-		return r.holdSteady(ctx, lifecycle.Retry(meta.PruneFailedReason, err))
+		return r.holdSteady(ctx, errclass.Retry(meta.PruneFailedReason, err))
 	}
 	proposal, record := r.propose(deletions, 0), r.stored.Revisions[0]
 	// Even a release without objects has hooks to run and a history to lose.

@@ -13,10 +13,10 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/text/phrase"
@@ -92,7 +92,7 @@ func (r *run) stumble(job *job, err error) {
 	if errors.Is(err, helm.ErrOtherInstall) {
 		reason = delivery.ReasonOwnershipConflict
 	}
-	o.err = lifecycle.Retry(reason, cause)
+	o.err = errclass.Retry(reason, cause)
 	wait := min(pause(o.repeats), r.hr.Spec.Interval.Duration)
 	// It would only use up a worker again, unless a lookup has a different answer by then.
 	if errors.Is(err, worker.ErrRefused) {

@@ -12,7 +12,7 @@ import (
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 )
 
@@ -37,7 +37,7 @@ func (r *run) confine(ctx context.Context, release *helm.Release) error {
 	if err == nil {
 		err = flux.Confine(ctx, r.Watches, r.options.tenancy, r.connection.Target, installation, manifestsOf(release))
 	}
-	return lifecycle.Retry(core.AccessDeniedReason, r.State.secrets.Error(err))
+	return errclass.Retry(core.AccessDeniedReason, r.State.secrets.Error(err))
 }
 
 // awaitFluxChart fails if a revision starts a tenant's app while a chart that may bring Flux's limits has not been released.

@@ -11,10 +11,10 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/errclass"
 )
 
 const snapshotsToKeep = 5
@@ -67,7 +67,7 @@ func (r *run) checkOwner(ctx context.Context) error {
 		return nil
 	}
 	if elsewhere := r.stored.Newest.Snapshot.Namespace; r.stored.Exists() && elsewhere != r.stored.Identity.TargetNamespace {
-		return lifecycle.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("a release named %s is stored in %s already, for the namespace %s",
+		return errclass.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("a release named %s is stored in %s already, for the namespace %s",
 			r.stored.Identity.ReleaseName, r.stored.Identity.StorageNamespace, elsewhere))
 	}
 	owner := r.stored.Revisions[0].Owner
@@ -75,7 +75,7 @@ func (r *run) checkOwner(ctx context.Context) error {
 		return nil
 	}
 	if r.stored.Exists() && r.connection.Target.IsOfAnotherInstall(ctx, owner, r.owner()) {
-		return lifecycle.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("the release %s belongs to HelmRelease %s", r.releaseName(), owner.SeenBy(r.owner())))
+		return errclass.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("the release %s belongs to HelmRelease %s", r.releaseName(), owner.SeenBy(r.owner())))
 	}
 	if owner.NamespacedName == r.name {
 		return nil
@@ -87,9 +87,9 @@ func (r *run) checkOwner(ctx context.Context) error {
 	}
 	err = fmt.Errorf("the release %s belongs to HelmRelease %s", r.releaseName(), owner)
 	if node.Terminating || r.IsBrief(&r.State.waitingSince, depgraph.Together) {
-		return lifecycle.Wait(delivery.ReasonOwnershipConflict, err)
+		return errclass.Wait(delivery.ReasonOwnershipConflict, err)
 	}
-	return lifecycle.Retry(delivery.ReasonOwnershipConflict, err)
+	return errclass.Retry(delivery.ReasonOwnershipConflict, err)
 }
 
 func (r *run) releaseName() string {

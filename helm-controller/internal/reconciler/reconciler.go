@@ -28,6 +28,7 @@ import (
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/window"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/source/sources"
@@ -199,7 +200,7 @@ func (r *run) connect(ctx context.Context) error {
 	}
 	if err != nil {
 		r.LoseSight()
-		return lifecycle.Retry(delivery.ReasonClusterUnavailable, err)
+		return errclass.Retry(delivery.ReasonClusterUnavailable, err)
 	}
 	// A job goes on in the cluster that it began in, and what it leaves is on record there.
 	if r.State.job == nil && r.NoteRetarget(r.cluster) {
@@ -224,16 +225,16 @@ func (r *run) compileSpec() (err error) {
 	}
 	spec := &r.hr.Spec
 	if r.State.ignore, err = apply.CompileIgnoreRules(spec.DriftDetection.Ignore); err != nil {
-		return lifecycle.Terminal(core.InvalidSpecReason, err)
+		return errclass.Terminal(core.InvalidSpecReason, err)
 	}
 	if r.State.calendar, err = window.Compile(spec.Sync.Windows); err != nil {
-		return lifecycle.Terminal(core.InvalidSpecReason, err)
+		return errclass.Terminal(core.InvalidSpecReason, err)
 	}
 	if r.State.readyExprs, err = depgraph.CompileReadyExprs(spec.DependsOn); err != nil {
-		return lifecycle.Terminal(meta.InvalidCELExpressionReason, err)
+		return errclass.Terminal(meta.InvalidCELExpressionReason, err)
 	}
 	if r.State.rules, err = health.CompileRules(spec.HealthCheckExprs); err != nil {
-		return lifecycle.Terminal(meta.InvalidCELExpressionReason, err)
+		return errclass.Terminal(meta.InvalidCELExpressionReason, err)
 	}
 	r.State.monitor.Reset(r.State.rules)
 	r.State.memory.Distrust()

@@ -23,6 +23,7 @@ import (
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/manifest/suspension"
 )
@@ -54,7 +55,7 @@ func (r *run) settle(ctx context.Context) (lifecycle.Result, error) {
 	err := r.pruneLeftovers(ctx)
 	r.watchOver(ctx)
 	if err != nil {
-		return r.NotSynced(lifecycle.Retry(meta.PruneFailedReason, err))
+		return r.NotSynced(errclass.Retry(meta.PruneFailedReason, err))
 	}
 	r.ObserveSync(fmt.Sprintf("revision %d of the release", r.stored.Revisions[0].Version))
 	return result, nil
@@ -78,7 +79,7 @@ func (r *run) deployed() lifecycle.Result {
 // holdSteady goes on watching over the release while cause keeps it from changing.
 func (r *run) holdSteady(ctx context.Context, cause error) (lifecycle.Result, error) {
 	r.watchOver(ctx)
-	if _, class := lifecycle.Classify(cause); class == lifecycle.ClassWait && r.IsBrief(&r.State.waitingSince, quietWait) {
+	if _, class := errclass.Of(cause); class == errclass.Waiting && r.IsBrief(&r.State.waitingSince, quietWait) {
 		return lifecycle.Result{Undecided: true}, nil
 	}
 	return r.NotSynced(cause)

@@ -12,9 +12,9 @@ import (
 	"fairlead.dev/internal/build/helmchart"
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/build/keyring"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/errclass"
 )
 
 const reasonValuesFailed = "ValuesFailed"
@@ -51,7 +51,7 @@ func (r *run) findWant(ctx context.Context) error {
 		if waiting := r.awaitDependencies(ctx); waiting != nil {
 			return waiting
 		}
-		return lifecycle.Retry(reasonValuesFailed, err)
+		return errclass.Retry(reasonValuesFailed, err)
 	}
 	r.want, r.State.want, r.Revision = found, found, source.artifact.Revision
 	return r.identifyContent(ctx)

@@ -16,7 +16,7 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/image-automation-controller/internal/message"
 	"fairlead.dev/image-automation-controller/internal/update"
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/forge"
 	"fairlead.dev/internal/remote/git"
 	"fairlead.dev/internal/remote/outbound"
@@ -70,7 +70,7 @@ func (r *reconciler) gather(ctx context.Context, p *pass) (*inputs, error) {
 	credentials, credentialsErr := r.secret(ctx, p, "the GitRepository's secretRef", source.namespace, source.spec.SecretRef)
 	proxy, proxyErr := r.secret(ctx, p, "the GitRepository's proxySecretRef", source.namespace, source.spec.ProxySecretRef)
 	if err := cmp.Or(credentialsErr, proxyErr); err != nil {
-		return nil, lifecycle.Retry(authenticationFailedReason, err)
+		return nil, errclass.Retry(authenticationFailedReason, err)
 	}
 	if source.spec.Provider == sourcev1.GitProviderGitHub {
 		in.remote, err = git.NewAppRemote(source.spec.URL, credentials, proxy, &r.appTokens)
@@ -78,15 +78,15 @@ func (r *reconciler) gather(ctx context.Context, p *pass) (*inputs, error) {
 		in.remote, err = git.NewRemote(source.spec.URL, credentials, proxy)
 	}
 	if errors.Is(err, git.ErrInvalidURL) {
-		return nil, lifecycle.Terminal(meta.InvalidURLReason, err)
+		return nil, errclass.Terminal(meta.InvalidURLReason, err)
 	} else if err != nil {
-		return nil, lifecycle.Retry(authenticationFailedReason, err)
+		return nil, errclass.Retry(authenticationFailedReason, err)
 	}
 	if err := r.readKeys(ctx, p, in, source); err != nil {
-		return nil, lifecycle.Retry(signingFailedReason, err)
+		return nil, errclass.Retry(signingFailedReason, err)
 	}
 	if err := r.connectForge(ctx, p, in, credentials, proxy); err != nil {
-		return nil, lifecycle.Retry(pullRequestFailedReason, fmt.Errorf("git.pullRequest: %w", err))
+		return nil, errclass.Retry(pullRequestFailedReason, fmt.Errorf("git.pullRequest: %w", err))
 	}
 	return in, nil
 }
@@ -96,7 +96,7 @@ func readSpec(spec imagev1.ImageUpdateAutomationSpec) (in *inputs, err error) {
 	in = &inputs{root: ".", author: git.Author{Name: cmp.Or(strings.TrimSpace(commit.Author.Name), "Fairlead"), Email: commit.Author.Email}}
 	if spec.Update != nil {
 		if in.root = path.Clean(strings.TrimLeft(spec.Update.Path, "/")); strings.HasPrefix(in.root+"/", "../") {
-			return nil, lifecycle.Terminal(core.InvalidSpecReason, fmt.Errorf("update.path %q leaves the repository", spec.Update.Path))
+			return nil, errclass.Terminal(core.InvalidSpecReason, fmt.Errorf("update.path %q leaves the repository", spec.Update.Path))
 		}
 	}
 	if spec.Git.Push != nil {
@@ -104,18 +104,18 @@ func readSpec(spec imagev1.ImageUpdateAutomationSpec) (in *inputs, err error) {
 	}
 	if in.push.Branch != "" {
 		if err := git.CheckBranchName(in.push.Branch); err != nil {
-			return nil, lifecycle.Terminal(core.InvalidSpecReason, fmt.Errorf("git.push.branch: %w", err))
+			return nil, errclass.Terminal(core.InvalidSpecReason, fmt.Errorf("git.push.branch: %w", err))
 		}
 	}
 	if in.push.Refspec != "" {
 		if in.refspec, err = git.ParseRefspec(in.push.Refspec); err != nil {
-			return nil, lifecycle.Terminal(core.InvalidSpecReason, fmt.Errorf("git.push.refspec: %w", err))
+			return nil, errclass.Terminal(core.InvalidSpecReason, fmt.Errorf("git.push.refspec: %w", err))
 		}
 	}
 	if commit.MessageTemplate != "" {
 		in.template, err = message.Parse(commit.MessageTemplate)
 	}
-	return in, lifecycle.Terminal(invalidTemplateReason, err)
+	return in, errclass.Terminal(invalidTemplateReason, err)
 }
 
 func refOf(ref *sourcev1.GitReference) git.Ref {

@@ -21,6 +21,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/git"
 	"fairlead.dev/internal/remote/githubapp"
 	"fairlead.dev/internal/text/phrase"
@@ -91,9 +92,9 @@ func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, 
 	for range maxAttempts {
 		result, err := r.attempt(ctx, p)
 		if errors.Is(err, git.ErrAuthentication) {
-			return result, lifecycle.Retry(authenticationFailedReason, err)
+			return result, errclass.Retry(authenticationFailedReason, err)
 		} else if !errors.Is(err, git.ErrMoved) {
-			return result, lifecycle.Retry(gitFailedReason, err)
+			return result, errclass.Retry(gitFailedReason, err)
 		}
 	}
 	p.WakeAt(p.Now().Add(time.Second/2 + rand.N(time.Second)))
@@ -125,7 +126,7 @@ func (r *reconciler) attempt(ctx context.Context, p *pass) (lifecycle.Result, er
 	record(p, in, out)
 	// A failure of one does not hold up the other.
 	refspecErr := current.pushRefspec(ctx, out)
-	if err := cmp.Or(lifecycle.Retry(pullRequestFailedReason, current.keepPullRequest(ctx, out)), refspecErr); err != nil {
+	if err := cmp.Or(errclass.Retry(pullRequestFailedReason, current.keepPullRequest(ctx, out)), refspecErr); err != nil {
 		return lifecycle.Result{}, err
 	}
 	return summarize(p.Object.Status, out), nil

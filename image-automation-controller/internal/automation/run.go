@@ -13,7 +13,7 @@ import (
 	"fairlead.dev/image-automation-controller/internal/marker"
 	"fairlead.dev/image-automation-controller/internal/message"
 	"fairlead.dev/image-automation-controller/internal/update"
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/forge"
 	"fairlead.dev/internal/remote/git"
 )
@@ -93,11 +93,11 @@ func (r *run) branchesFor(target git.Target) (forge.Branches, error) {
 	branches := forge.Branches{Head: cmp.Or(r.push.Branch, target.Branch()), Base: target.Branch()}
 	switch {
 	case branches.Head == "":
-		return branches, lifecycle.Terminal(core.InvalidSpecReason, errors.New("the checkout is not a branch, so git.push.branch is needed"))
+		return branches, errclass.Terminal(core.InvalidSpecReason, errors.New("the checkout is not a branch, so git.push.branch is needed"))
 	case r.hasRefspec() && !r.refspec.IsFrom(branches.Head):
-		return branches, lifecycle.Terminal(core.InvalidSpecReason, fmt.Errorf("the source of git.push.refspec must be HEAD or refs/heads/%s, where commits are made", branches.Head))
+		return branches, errclass.Terminal(core.InvalidSpecReason, fmt.Errorf("the source of git.push.refspec must be HEAD or refs/heads/%s, where commits are made", branches.Head))
 	case r.forge != nil && (branches.Base == "" || branches.Base == branches.Head):
-		return branches, lifecycle.Terminal(core.InvalidSpecReason, errors.New("git.pullRequest needs a checked-out branch that is not git.push.branch"))
+		return branches, errclass.Terminal(core.InvalidSpecReason, errors.New("git.pullRequest needs a checked-out branch that is not git.push.branch"))
 	}
 	return branches, nil
 }
@@ -113,7 +113,7 @@ func (r *run) edit(ctx context.Context, checkout *git.Checkout, branches forge.B
 	}
 	plan, err := r.apply(draft)
 	if err != nil {
-		return nil, lifecycle.Retry(updateFailedReason, err)
+		return nil, errclass.Retry(updateFailedReason, err)
 	}
 	out := &outcome{revision: checkout.Revision(), branches: branches, skipped: plan.Skipped, waiting: plan.Waiting}
 	tip := checkout.Target
@@ -130,10 +130,10 @@ func (r *run) edit(ctx context.Context, checkout *git.Checkout, branches forge.B
 		return out, nil
 	}
 	if decided, err := r.isDecided(ctx, out); decided || err != nil {
-		return out, lifecycle.Retry(pullRequestFailedReason, err)
+		return out, errclass.Retry(pullRequestFailedReason, err)
 	}
 	if err := r.verify(branches, checkout, draft.branch); err != nil {
-		return nil, lifecycle.Retry(verificationFailedReason, err)
+		return nil, errclass.Retry(verificationFailedReason, err)
 	}
 	return out, r.publish(ctx, draft, plan.Changes, out)
 }
@@ -216,7 +216,7 @@ func (r *run) publish(ctx context.Context, draft work, changes []update.Change, 
 			Changed:          message.NewChanged(changes), Values: r.Object.Spec.Git.Commit.MessageTemplateValues,
 		})
 		if err != nil {
-			return lifecycle.Retry(invalidTemplateReason, err)
+			return errclass.Retry(invalidTemplateReason, err)
 		}
 	}
 	if err := draft.Commit(out.message, r.author, r.Now()); err != nil {

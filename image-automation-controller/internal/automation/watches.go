@@ -22,8 +22,8 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/image-automation-controller/internal/tags"
 	"fairlead.dev/image-automation-controller/internal/update"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 )
 
 // Policies that follow one scan change together, and should share a commit.
@@ -63,7 +63,7 @@ func (r *reconciler) sourceOf(ctx context.Context, p *pass) (source, error) {
 		err = errors.New("not found")
 	}
 	if err != nil {
-		return source{}, lifecycle.Retry(core.SourceNotReadyReason, fmt.Errorf("%s %s: %w", sourcev1.GitRepositoryKind, name, err))
+		return source{}, errclass.Retry(core.SourceNotReadyReason, fmt.Errorf("%s %s: %w", sourcev1.GitRepositoryKind, name, err))
 	}
 	return view.Item, nil
 }
@@ -100,12 +100,12 @@ func projectPolicy(obj *unstructured.Unstructured) policy {
 func (r *reconciler) policiesOf(ctx context.Context, p *pass) (policies update.Policies, version string, err error) {
 	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(p.Object.Spec.PolicySelector, &metav1.LabelSelector{}))
 	if err != nil {
-		return policies, "", lifecycle.Terminal(core.InvalidSpecReason, fmt.Errorf("policySelector: %w", err))
+		return policies, "", errclass.Terminal(core.InvalidSpecReason, fmt.Errorf("policySelector: %w", err))
 	}
 	scope := watch.Scope{Resource: imagev1.GroupVersion.WithResource("imagepolicies"), Namespace: p.Object.Namespace}
 	all, err := r.policies.Feed(ctx, p.Watches, scope).All(p.Watches)
 	if err != nil {
-		return policies, "", lifecycle.Retry(meta.DependencyNotReadyReason, fmt.Errorf("reading the ImagePolicies: %w", err))
+		return policies, "", errclass.Retry(meta.DependencyNotReadyReason, fmt.Errorf("reading the ImagePolicies: %w", err))
 	}
 	policies = update.Policies{Namespace: p.Object.Namespace, ByName: map[string]update.Policy{}}
 	selected := map[string]policy{}

@@ -16,6 +16,7 @@ import (
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/registry"
 )
 
@@ -57,19 +58,19 @@ func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, 
 	}
 	order, err := tags.NewOrder(policy.Spec, source.spec.ExclusionList)
 	if err != nil {
-		return lifecycle.Result{}, lifecycle.Terminal(core.InvalidSpecReason, err)
+		return lifecycle.Result{}, errclass.Terminal(core.InvalidSpecReason, err)
 	}
 	listed, scanned := r.catalog.Get(p.Watches, source.uid, source.spec)
 	if !scanned && status.LatestRef != nil && status.ObservedGeneration == policy.Generation {
 		// After a restart the last choice stands until the first scan.
 		return lifecycle.Result{Undecided: true}, nil
 	} else if !scanned {
-		return lifecycle.Result{}, lifecycle.Wait(meta.DependencyNotReadyReason, fmt.Errorf("%s has not been scanned yet", source))
+		return lifecycle.Result{}, errclass.Wait(meta.DependencyNotReadyReason, fmt.Errorf("%s has not been scanned yet", source))
 	}
 
 	latest, kept := choose(policy, source.spec.Image, order, listed)
 	if latest.Tag == "" {
-		return lifecycle.Result{}, lifecycle.Retry(noMatchReason, fmt.Errorf("no tag of %s %s", source.spec.Image, order.Wanted()))
+		return lifecycle.Result{}, errclass.Retry(noMatchReason, fmt.Errorf("no tag of %s %s", source.spec.Image, order.Wanted()))
 	}
 	if latest.Digest, err = r.digestOf(ctx, p, source, latest); err != nil {
 		return lifecycle.Result{}, imagerepository.Classify(err, p.WakeAt)

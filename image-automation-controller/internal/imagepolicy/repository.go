@@ -21,6 +21,7 @@ import (
 	imagev1 "fairlead.dev/api/image/v1"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 )
 
 // repository is what a policy needs of an ImageRepository.
@@ -71,13 +72,13 @@ func (r *reconciler) repositoryOf(ctx context.Context, p *pass) (repository, err
 		return repository{}, fmt.Errorf("reading %s: %w", source, err)
 	}
 	if !view.Found {
-		return repository{}, lifecycle.Retry(meta.DependencyNotReadyReason, fmt.Errorf("%s not found", source))
+		return repository{}, errclass.Retry(meta.DependencyNotReadyReason, fmt.Errorf("%s not found", source))
 	}
 	if err := r.checkAccess(ctx, p, source); err != nil {
 		return repository{}, err
 	}
 	if source.failure != "" {
-		return repository{}, lifecycle.Wait(meta.DependencyNotReadyReason, fmt.Errorf("%s is failing: %s", source, source.failure))
+		return repository{}, errclass.Wait(meta.DependencyNotReadyReason, fmt.Errorf("%s is failing: %s", source, source.failure))
 	}
 	return source, nil
 }
@@ -99,5 +100,5 @@ func (r *reconciler) checkAccess(ctx context.Context, p *pass, source repository
 			}
 		}
 	}
-	return lifecycle.Terminal(core.AccessDeniedReason, fmt.Errorf("the accessFrom of %s does not let the namespace %s in", source, own))
+	return errclass.Terminal(core.AccessDeniedReason, fmt.Errorf("the accessFrom of %s does not let the namespace %s in", source, own))
 }

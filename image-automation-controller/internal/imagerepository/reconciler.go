@@ -16,6 +16,7 @@ import (
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/internal/text/phrase"
 )
@@ -64,7 +65,7 @@ func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, 
 	p.State.forget = func() { r.catalog.Remove(uid) }
 	exclusions, err := tags.ParseExclusions(spec.ExclusionList)
 	if err != nil {
-		return lifecycle.Result{}, lifecycle.Terminal(core.InvalidSpecReason, err)
+		return lifecycle.Result{}, errclass.Terminal(core.InvalidSpecReason, err)
 	}
 	repository, err := Open(ctx, r.registries, p.Watches, p.Object.Namespace, spec)
 	if err != nil {
@@ -93,7 +94,7 @@ func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, 
 // Open returns the registry's repository that a spec in a namespace names.
 func Open(ctx context.Context, registries *registry.Connector, sub *watch.Subscriber, namespace string, spec imagev1.ImageRepositorySpec) (*registry.Repository, error) {
 	if strayInName.MatchString(spec.Image) {
-		return nil, lifecycle.Terminal(core.InvalidSpecReason, errors.New("image must be <host>/<path>, with no scheme, space or slash at its end"))
+		return nil, errclass.Terminal(core.InvalidSpecReason, errors.New("image must be <host>/<path>, with no scheme, space or slash at its end"))
 	}
 	return registries.Open(ctx, sub, spec.Image, registry.Access{
 		Namespace: namespace, Provider: spec.Provider, ServiceAccountName: spec.ServiceAccountName, Insecure: spec.Insecure,
@@ -109,11 +110,11 @@ func Classify(err error, wakeAt func(time.Time)) error {
 		if limited.RetryAt.After(time.Now()) {
 			wakeAt(limited.RetryAt)
 		}
-		return lifecycle.Retry(rateLimitedReason, err)
+		return errclass.Retry(rateLimitedReason, err)
 	case errors.Is(err, registry.ErrInvalid):
-		return lifecycle.Terminal(core.InvalidSpecReason, err)
+		return errclass.Terminal(core.InvalidSpecReason, err)
 	case errors.Is(err, registry.ErrAuthentication):
-		return lifecycle.Retry(authenticationFailedReason, err)
+		return errclass.Retry(authenticationFailedReason, err)
 	}
-	return lifecycle.Retry(readFailedReason, err)
+	return errclass.Retry(readFailedReason, err)
 }

@@ -18,8 +18,8 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 )
 
@@ -32,7 +32,7 @@ func Confine(ctx context.Context, sub *watch.Subscriber, tenancy cluster.Tenancy
 	if target.Host != "" {
 		// A cluster without Fairlead has no such namespace, and nobody to confine.
 		if err := Record(ctx, target.Client, cluster.SystemNamespace, in, objects); !apierrors.IsNotFound(err) {
-			return lifecycle.Retry(core.AccessDeniedReason, err)
+			return errclass.Retry(core.AccessDeniedReason, err)
 		}
 		return nil
 	}
@@ -53,7 +53,7 @@ func Confine(ctx context.Context, sub *watch.Subscriber, tenancy cluster.Tenancy
 			err = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, recordDelay, true, inForce)
 		}
 	}
-	return lifecycle.Retry(core.AccessDeniedReason, err)
+	return errclass.Retry(core.AccessDeniedReason, err)
 }
 
 // opens reports whether an object lets someone deploy from its namespace.

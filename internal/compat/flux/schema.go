@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
-	"fairlead.dev/internal/expression"
+	"fairlead.dev/internal/cel"
 )
 
 // What Fairlead lacks is told from its CRDs, so no list of it can fall out of date.
@@ -114,10 +114,10 @@ func (c *checker) rules(path string, node *fieldSchema, value any) {
 	for _, rule := range node.XValidations {
 		cached, found := compiled.Load(rule.Rule)
 		if !found {
-			condition, _ := expression.Compile(rule.Rule, "self")
+			condition, _ := cel.Compile(rule.Rule, "self")
 			cached, _ = compiled.LoadOrStore(rule.Rule, condition)
 		}
-		condition, _ := cached.(*expression.Condition)
+		condition, _ := cached.(*cel.Condition)
 		if condition == nil {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/redact"
 )
 
@@ -25,10 +26,10 @@ func setOutcome(obj core.Object, result Result, err error, now time.Time) {
 	var stalled bool
 	switch {
 	case err != nil:
-		var class Class
-		reason, class = Classify(err)
-		ready, message, stalled = metav1.ConditionFalse, err.Error(), class == ClassTerminal
-		reconciling = map[Class]string{ClassRetry: meta.ProgressingWithRetryReason, ClassWait: meta.ProgressingReason}[class]
+		var class errclass.Class
+		reason, class = errclass.Of(err)
+		ready, message, stalled = metav1.ConditionFalse, err.Error(), class == errclass.Permanent
+		reconciling = map[errclass.Class]string{errclass.Retryable: meta.ProgressingWithRetryReason, errclass.Waiting: meta.ProgressingReason}[class]
 	case result.Progressing:
 		ready, reconciling = metav1.ConditionUnknown, meta.ProgressingReason
 		if reason == "" {

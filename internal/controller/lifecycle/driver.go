@@ -22,6 +22,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 )
 
 const (
@@ -192,13 +193,13 @@ func (d *driver[T, S]) end(ctx context.Context, pass *Pass[T, S]) error {
 
 // nextDelay says when to come back unasked. Zero means never.
 func (e *entry[T, S]) nextDelay(schedule core.Schedule, failure error) time.Duration {
-	_, class := Classify(failure)
+	_, class := errclass.Of(failure)
 	switch {
-	case failure == nil || class == ClassWait:
+	case failure == nil || class == errclass.Waiting:
 		e.failures.Store(0)
 		// The jitter keeps objects that were created together from polling together.
 		return schedule.Interval + rand.N(schedule.Interval/20+1)
-	case class == ClassTerminal:
+	case class == errclass.Permanent:
 		return 0
 	}
 	limit := schedule.RetryInterval

@@ -8,6 +8,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/redact"
 )
 
@@ -21,7 +22,7 @@ func (d *driver[T, S]) reportOutcome(pass *Pass[T, S], result Result, failure er
 	standing := standingFailure(pass.Object)
 	switch {
 	case failure != nil && standing != "" && standing != pass.entry.reportedFailure:
-		reason, _ := Classify(failure)
+		reason, _ := errclass.Of(failure)
 		pass.entry.reportedFailure = standing
 		pass.Warn(reason, failure.Error())
 	case failure != nil:

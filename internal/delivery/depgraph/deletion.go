@@ -7,8 +7,8 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 )
 
 // Together is how far apart two deletions may be and still count as one act.
@@ -24,7 +24,7 @@ func (g *Graph) AwaitDependants(ctx context.Context, sub *watch.Subscriber, self
 	}
 	for _, node := range dependants {
 		if node.Terminating || now.Sub(deletedAt) < Together {
-			return lifecycle.Wait(meta.ProgressingReason, fmt.Errorf("waiting for the dependant %s to go first", node))
+			return errclass.Wait(meta.ProgressingReason, fmt.Errorf("waiting for the dependant %s to go first", node))
 		}
 	}
 	return nil

@@ -18,10 +18,10 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/cel"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/expression"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/internal/text/phrase"
 )
@@ -77,7 +77,7 @@ func (g *Graph) Validate(ctx context.Context, sub *watch.Subscriber, self Depend
 		return err
 	}
 	cycle := strings.Join(phrase.Strings(append([]Ref{self.Ref()}, way...)), " -> ")
-	return lifecycle.Terminal(core.DependencyCycleReason, fmt.Errorf("dependency cycle: %s", cycle))
+	return errclass.Terminal(core.DependencyCycleReason, fmt.Errorf("dependency cycle: %s", cycle))
 }
 
 func (d Dependant) dependencies() []Ref {
@@ -113,7 +113,7 @@ func (g *Graph) wayTo(ctx context.Context, sub *watch.Subscriber, goal Ref, star
 }
 
 // ReadyExprs are the compiled readyExpr of each dependency, or nil where there is none.
-type ReadyExprs []*expression.Condition
+type ReadyExprs []*cel.Condition
 
 // CompileReadyExprs checks and compiles the expressions of dependencies.
 func CompileReadyExprs(dependencies []core.Dependency) (ReadyExprs, error) {
@@ -123,7 +123,7 @@ func CompileReadyExprs(dependencies []core.Dependency) (ReadyExprs, error) {
 			continue
 		}
 		var err error
-		if compiled[i], err = expression.Compile(dependency.ReadyExpr, "dep", "self"); err != nil {
+		if compiled[i], err = cel.Compile(dependency.ReadyExpr, "dep", "self"); err != nil {
 			return nil, fmt.Errorf("dependsOn[%d].readyExpr is not a valid CEL expression: %w", i, err)
 		}
 	}
@@ -159,7 +159,7 @@ func (g *Graph) Await(ctx context.Context, sub *watch.Subscriber, self Dependant
 	if len(waits) == 0 {
 		return nil
 	}
-	return lifecycle.Wait(meta.DependencyNotReadyReason, errors.New("waiting for dependency "+strings.Join(waits, ", and for ")))
+	return errclass.Wait(meta.DependencyNotReadyReason, errors.New("waiting for dependency "+strings.Join(waits, ", and for ")))
 }
 
 func judge(node *Node, self Dependant) string {
@@ -193,7 +193,7 @@ func (g *Graph) judgeAcrossArtifacts(ctx context.Context, sub *watch.Subscriber,
 	return ""
 }
 
-func judgeByExpression(node *Node, self Dependant, condition *expression.Condition) string {
+func judgeByExpression(node *Node, self Dependant, condition *cel.Condition) string {
 	var dep map[string]any
 	own, err := runtime.DefaultUnstructuredConverter.ToUnstructured(self.Object)
 	if err = errors.Join(err, node.Decode(&dep)); err != nil {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/expression"
+	"fairlead.dev/internal/cel"
 )
 
 // Rules are compiled healthCheckExprs.
@@ -22,7 +22,7 @@ type rule struct {
 type test struct {
 	field     string
 	phase     Phase
-	condition *expression.Condition
+	condition *cel.Condition
 }
 
 // CompileRules checks and compiles exprs.
@@ -39,7 +39,7 @@ func CompileRules(exprs []core.HealthCheckExpr) (Rules, error) {
 			if sources[j] == "" {
 				continue
 			}
-			if t.condition, err = expression.CompileOpen(sources[j]); err != nil {
+			if t.condition, err = cel.CompileOpen(sources[j]); err != nil {
 				return nil, fmt.Errorf("healthCheckExprs[%d].%s is not a valid CEL expression: %w", i, t.field, err)
 			}
 			rules[i].tests = append(rules[i].tests, t)
@@ -67,9 +67,9 @@ func (r *rule) assess(obj *unstructured.Unstructured) Verdict {
 	for _, t := range r.tests {
 		holds, err := t.condition.Holds(obj.Object)
 		switch {
-		case errors.Is(err, expression.ErrTooCostly):
+		case errors.Is(err, cel.ErrTooCostly):
 			return Verdict{Failed, fmt.Sprintf("in `%s`, %v", t.field, err)}
-		case errors.Is(err, expression.ErrNotEvaluated):
+		case errors.Is(err, cel.ErrNotEvaluated):
 			return Verdict{RollingOut, fmt.Sprintf("in `%s`, %v", t.field, err)}
 		case err != nil:
 			waiting.Message = fmt.Sprintf("the expression `%s` cannot be evaluated yet: %v", t.field, err)

@@ -13,8 +13,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 )
 
 // Generation says how an ArtifactGenerator made an artifact.
@@ -62,11 +62,11 @@ func (r *Reader) generated(ctx context.Context, sub *watch.Subscriber, ref Ref, 
 	source, offered := view.Item.offers[ref.Name]
 	switch source.failure = view.Item.failure; {
 	case err != nil:
-		return Source{}, lifecycle.Retry(meta.ArtifactFailedReason, fmt.Errorf("reading %s: %w", maker, err))
+		return Source{}, errclass.Retry(meta.ArtifactFailedReason, fmt.Errorf("reading %s: %w", maker, err))
 	case !view.Found:
-		return Source{}, lifecycle.Retry(meta.ArtifactFailedReason, fmt.Errorf("%s %w: %s not found", ref, ErrNoArtifact, maker))
+		return Source{}, errclass.Retry(meta.ArtifactFailedReason, fmt.Errorf("%s %w: %s not found", ref, ErrNoArtifact, maker))
 	case !offered && source.failure != "":
-		return Source{}, lifecycle.Wait(core.SourceNotReadyReason, fmt.Errorf("%s %w yet, and %s %w: %s", ref, ErrNoArtifact, maker, ErrFailing, source.failure))
+		return Source{}, errclass.Wait(core.SourceNotReadyReason, fmt.Errorf("%s %w yet, and %s %w: %s", ref, ErrNoArtifact, maker, ErrFailing, source.failure))
 	}
 	return source, nil
 }

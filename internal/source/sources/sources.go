@@ -22,6 +22,7 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 )
 
 // ErrNoArtifact says that a source does not exist or has published nothing yet.
@@ -84,13 +85,13 @@ func (r *Reader) Get(ctx context.Context, sub *watch.Subscriber, ref Ref) (Sourc
 	source, err := r.find(ctx, sub, ref)
 	switch {
 	case err != nil:
-		return Source{}, lifecycle.Retry(meta.ArtifactFailedReason, err)
+		return Source{}, errclass.Retry(meta.ArtifactFailedReason, err)
 	case source.Artifact.Digest == "" && source.failure != "":
-		return Source{}, lifecycle.Wait(core.SourceNotReadyReason, fmt.Errorf("%s %w yet, and %w: %s", ref, ErrNoArtifact, ErrFailing, source.failure))
+		return Source{}, errclass.Wait(core.SourceNotReadyReason, fmt.Errorf("%s %w yet, and %w: %s", ref, ErrNoArtifact, ErrFailing, source.failure))
 	case source.Artifact.Digest == "":
-		return Source{}, lifecycle.Wait(core.SourceNotReadyReason, fmt.Errorf("%s %w yet", ref, ErrNoArtifact))
+		return Source{}, errclass.Wait(core.SourceNotReadyReason, fmt.Errorf("%s %w yet", ref, ErrNoArtifact))
 	case source.failure != "" && r.options.RefuseFailing:
-		return Source{}, lifecycle.Wait(core.SourceNotReadyReason, fmt.Errorf("%s %w: %s", ref, ErrFailing, source.failure))
+		return Source{}, errclass.Wait(core.SourceNotReadyReason, fmt.Errorf("%s %w: %s", ref, ErrFailing, source.failure))
 	}
 	source.Ref = ref
 	return source, nil

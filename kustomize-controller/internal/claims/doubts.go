@@ -7,7 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
@@ -26,10 +26,10 @@ const (
 // follows the same ref and may simply not have fetched that commit yet.
 func (s *search) currentWishes(ctx context.Context, c candidate) []*wishes {
 	own, err := s.builder.Source(ctx, s.Watches, c.Kustomization)
-	switch _, class := lifecycle.Classify(err); {
+	switch _, class := errclass.Of(err); {
 	case errors.Is(err, sources.ErrNoArtifact):
 		return s.withoutArtifact(ctx, c, err)
-	case class == lifecycle.ClassTerminal:
+	case class == errclass.Permanent:
 		return nil
 	case err != nil:
 		return s.withoutFiles(ctx, c, own)

@@ -19,11 +19,11 @@ import (
 	"fairlead.dev/internal/build/substitute"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery/hooks"
 	"fairlead.dev/internal/delivery/plankey"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/source/artifact"
@@ -90,22 +90,22 @@ func (b *Builder) Build(ctx context.Context, request Request) (*Set, error) {
 	inputs := request.Inputs
 	tree, err := b.Artifacts.Get(ctx, inputs.Source.Artifact)
 	if err != nil {
-		return nil, lifecycle.Retry(meta.ArtifactFailedReason, fmt.Errorf("downloading revision %s: %w", inputs.Source.Artifact.Revision, err))
+		return nil, errclass.Retry(meta.ArtifactFailedReason, fmt.Errorf("downloading revision %s: %w", inputs.Source.Artifact.Revision, err))
 	}
 	set := &Set{InputsID: inputs.ID, Source: inputs.Source, settings: inputs.settings}
 	set.rendered, err = b.render(ctx, inputs, tree, request.Refresh)
 	if errors.Is(err, render.ErrPathNotFound) {
-		return nil, lifecycle.Retry(meta.InvalidPathReason, err)
+		return nil, errclass.Retry(meta.InvalidPathReason, err)
 	}
 	if err != nil {
-		return nil, lifecycle.Retry(meta.BuildFailedReason, err)
+		return nil, errclass.Retry(meta.BuildFailedReason, err)
 	}
 	if previous := request.Previous; previous != nil && previous.rendered == set.rendered && previous.settings == set.settings {
 		same := *previous
 		same.InputsID, same.Source = set.InputsID, set.Source
 		return &same, nil
 	}
-	return set, lifecycle.Retry(meta.BuildFailedReason, b.finish(ctx, request, tree, set))
+	return set, errclass.Retry(meta.BuildFailedReason, b.finish(ctx, request, tree, set))
 }
 
 func (b *Builder) render(ctx context.Context, inputs Inputs, tree *artifact.Tree, refresh bool) (*render.Result, error) {

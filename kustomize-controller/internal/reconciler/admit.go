@@ -19,6 +19,7 @@ import (
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/plankey"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/kustomize-controller/internal/desired"
@@ -145,13 +146,13 @@ func (r *run) seekApproval(ctx context.Context, content string) (bool, error) {
 	}
 	deletions, err := r.foreseeDeletions(ctx, preview.Report)
 	if err != nil {
-		return false, lifecycle.Retry(meta.PruneFailedReason, err)
+		return false, errclass.Retry(meta.PruneFailedReason, err)
 	}
 	proposal := plan.Proposal{Revision: r.Revision, Barrier: r.barrier, Content: content, Steps: append(preview.Steps, deletions.Steps...), Reason: deletions.Reason}
 	recreations := slices.DeleteFunc(slices.Clone(preview.Steps), func(step plan.Step) bool { return step.Action != core.PlanRecreate })
 	expanded, err := r.cascade(preview.Report).Expand(ctx, recreations)
 	if err != nil {
-		return false, lifecycle.Retry(meta.PruneFailedReason, err)
+		return false, errclass.Retry(meta.PruneFailedReason, err)
 	}
 	proposal.Steps = append(proposal.Steps, expanded[len(recreations):]...)
 	if r.isGuarded() && proposal.Reason == "" {
@@ -241,7 +242,7 @@ func (r *run) whileWaiting(ctx context.Context) (lifecycle.Result, error) {
 	case set != nil && status.Admitted != nil && r.barrier.Admits(status.Admitted, status.Admitted.Content):
 		return r.deliver(ctx, set)
 	}
-	waits := lifecycle.Wait(r.PlanReason(), errors.New(r.DescribePlan()))
+	waits := errclass.Wait(r.PlanReason(), errors.New(r.DescribePlan()))
 	if err := r.repair(ctx, waits); err != nil {
 		return r.notSynced(err)
 	}

@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/claims"
@@ -66,7 +66,7 @@ func (r *run) applyAll(ctx context.Context, set *desired.Set, options round) (co
 	report, err := r.converge(ctx, set, r.withoutHeldTenants(options))
 	r.State.setFailed = err != nil
 	if err == nil && len(report.WaitingFor) > 0 {
-		err = lifecycle.Wait(meta.ProgressingReason, errors.New("waiting for "+phrase.List(report.WaitingFor, "; ", delivery.ItemsToShow)))
+		err = errclass.Wait(meta.ProgressingReason, errors.New("waiting for "+phrase.List(report.WaitingFor, "; ", delivery.ItemsToShow)))
 	}
 	if err == nil {
 		err = cmp.Or(r.reportConflicts(ctx, report), r.tenantsWait)
@@ -183,7 +183,7 @@ func (r *run) reportConflicts(ctx context.Context, report converge.Report) error
 	}
 	err := errors.New(phrase.List(conflicts, "; ", delivery.ItemsToShow))
 	if r.IsBrief(&r.State.conflictSince, quietConflict) {
-		return lifecycle.Wait(delivery.ReasonOwnershipConflict, err)
+		return errclass.Wait(delivery.ReasonOwnershipConflict, err)
 	}
 	if !r.failsWith(delivery.ReasonOwnershipConflict, r.Mask.Text(err.Error())) {
 		for name, objects := range byOwner {
@@ -193,5 +193,5 @@ func (r *run) reportConflicts(ctx context.Context, report converge.Report) error
 			}
 		}
 	}
-	return lifecycle.Retry(delivery.ReasonOwnershipConflict, err)
+	return errclass.Retry(delivery.ReasonOwnershipConflict, err)
 }

@@ -14,6 +14,7 @@ import (
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 
@@ -47,7 +48,7 @@ func (r *run) build(ctx context.Context) (*desired.Set, error) {
 	}
 	r.State.waitingSince, r.ks.Status.LastAttemptedRevision = time.Time{}, r.Revision
 	if inputsErr != nil {
-		return nil, lifecycle.Retry(meta.BuildFailedReason, inputsErr)
+		return nil, errclass.Retry(meta.BuildFailedReason, inputsErr)
 	}
 
 	previous := r.State.newest
@@ -62,7 +63,7 @@ func (r *run) build(ctx context.Context) (*desired.Set, error) {
 		Inputs: inputs, Cluster: r.target.Cluster, Watches: r.Watches, Previous: previous, Refresh: r.Requested, Key: r.keyLoader(ctx),
 	})
 	if err == nil {
-		err = cmp.Or(lifecycle.Retry(meta.BuildFailedReason, set.Refusal), r.checkRoom(set))
+		err = cmp.Or(errclass.Retry(meta.BuildFailedReason, set.Refusal), r.checkRoom(set))
 	}
 	if err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ func (r *run) holdSteady(ctx context.Context, cause error) (lifecycle.Result, er
 	if err := r.repair(ctx, cause); err != nil {
 		return r.notSynced(err)
 	}
-	if reason, _ := lifecycle.Classify(cause); reason == meta.DependencyNotReadyReason && r.wasReady && r.IsBrief(&r.State.waitingSince, quietWait) {
+	if reason, _ := errclass.Of(cause); reason == meta.DependencyNotReadyReason && r.wasReady && r.IsBrief(&r.State.waitingSince, quietWait) {
 		return lifecycle.Result{Undecided: true}, nil
 	}
 	return r.notSynced(cause)

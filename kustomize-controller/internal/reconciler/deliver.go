@@ -15,6 +15,7 @@ import (
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/hooks"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
@@ -105,8 +106,8 @@ func (r *run) recordChange(set *desired.Set, result lifecycle.Result, err error)
 	if r.ks.Status.RolledBack != nil {
 		return
 	}
-	_, class := lifecycle.Classify(err)
-	failed, revision := err != nil && class != lifecycle.ClassWait, set.Source.Artifact.Revision
+	_, class := errclass.Of(err)
+	failed, revision := err != nil && class != errclass.Waiting, set.Source.Artifact.Revision
 	newest := r.NewestChange()
 	again := newest != nil && newest.Revision == revision && newest.Outcome == core.ChangeFailed
 	if r.wrote || failed && !again && !r.isApplied(set) {

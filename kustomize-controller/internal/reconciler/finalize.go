@@ -15,6 +15,7 @@ import (
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/claims"
@@ -29,7 +30,7 @@ const (
 
 // Finalize implements lifecycle.Finalizer.
 func (r *reconciler) Finalize(ctx context.Context, p *pass) error {
-	return p.State.secretNames.Error(lifecycle.Retry(meta.PruneFailedReason, r.newRun(p).finalize(ctx)))
+	return p.State.secretNames.Error(errclass.Retry(meta.PruneFailedReason, r.newRun(p).finalize(ctx)))
 }
 
 func (r *run) finalize(ctx context.Context) error {
@@ -61,7 +62,7 @@ func (r *run) finalize(ctx context.Context) error {
 		return nil
 	}
 	err := r.deleteAll(ctx)
-	if _, class := lifecycle.Classify(err); err != nil && class == lifecycle.ClassRetry && r.target.AccountIsGone(ctx) {
+	if _, class := errclass.Of(err); err != nil && class == errclass.Retryable && r.target.AccountIsGone(ctx) {
 		r.abandon("its ServiceAccount is gone")
 		return nil
 	}
@@ -115,7 +116,7 @@ func (r *run) deleteAll(ctx context.Context) error {
 		return err
 	}
 	if waits := cmp.Or(r.waitFor(leftovers, prune.Held), r.waitFor(leftovers, prune.Deferred)); waits != "" {
-		return lifecycle.Wait(delivery.ReasonPruneWaiting, errors.New(waits))
+		return errclass.Wait(delivery.ReasonPruneWaiting, errors.New(waits))
 	}
 	if err := r.awaitTermination(ctx, phrase.Strings(withFate(leftovers, prune.Terminating))); err != nil {
 		return err
@@ -171,5 +172,5 @@ func (r *run) awaitTermination(ctx context.Context, terminating []string) error 
 		return nil
 	}
 	r.WakeAt(r.Now().Add(unwatchedTermination))
-	return lifecycle.Wait(meta.ProgressingReason, errors.New("waiting for the termination of "+list))
+	return errclass.Wait(meta.ProgressingReason, errors.New("waiting for the termination of "+list))
 }

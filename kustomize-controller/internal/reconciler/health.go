@@ -15,6 +15,7 @@ import (
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/desired"
@@ -95,7 +96,7 @@ func (r *run) recordFailedJobs(jobs map[manifest.ID]bool) {
 // duringOutage gives an outage one reason, whichever step has met it.
 func (r *run) duringOutage(cause error) (health.Summary, error) {
 	r.LoseSight()
-	return health.Summary{}, &lifecycle.Error{Reason: delivery.ReasonClusterUnavailable, Class: lifecycle.ClassRetry, Err: cause}
+	return health.Summary{}, &errclass.Error{Reason: delivery.ReasonClusterUnavailable, Class: errclass.Retryable, Err: cause}
 }
 
 func (r *run) isOverdue() bool {
@@ -107,9 +108,9 @@ func (r *run) isOverdue() bool {
 func (r *run) healthFailure(gating health.Summary) error {
 	switch problems := phrase.List(gating.Problems, "; ", delivery.ItemsToShow); {
 	case gating.Failed:
-		return lifecycle.Retry(meta.HealthCheckFailedReason, fmt.Errorf("health check failed: %s", problems))
+		return errclass.Retry(meta.HealthCheckFailedReason, fmt.Errorf("health check failed: %s", problems))
 	case gating.State != core.Healthy && r.isOverdue():
-		return lifecycle.Retry(meta.HealthCheckFailedReason, fmt.Errorf("health check failed, timeout after %s: %s", r.ks.HealthTimeout(), problems))
+		return errclass.Retry(meta.HealthCheckFailedReason, fmt.Errorf("health check failed, timeout after %s: %s", r.ks.HealthTimeout(), problems))
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/kustomize-controller/internal/claims"
 	"fairlead.dev/kustomize-controller/internal/desired"
@@ -48,7 +48,7 @@ func (r *run) confine(ctx context.Context, set *desired.Set) error {
 			platform.Unknown = nil
 		}
 		if cause := cmp.Or(platform.Refusal, platform.Unknown); cause != nil && len(tenants) > 0 {
-			r.heldTenants, r.tenantsWait = tenants, lifecycle.Wait(meta.ProgressingReason,
+			r.heldTenants, r.tenantsWait = tenants, errclass.Wait(meta.ProgressingReason,
 				fmt.Errorf("%s waits until Flux's limits on tenants are known and in force: %w", tenants[0], cause))
 		}
 	}

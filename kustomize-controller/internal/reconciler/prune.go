@@ -12,12 +12,12 @@ import (
 
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/claims"
@@ -42,11 +42,11 @@ func (r *run) prune(ctx context.Context, set *desired.Set, report converge.Repor
 		return report, unexamined
 	}
 	if err := r.holdLeftovers(ctx, leftovers, report); err != nil {
-		return report, lifecycle.Retry(meta.PruneFailedReason, err)
+		return report, errclass.Retry(meta.PruneFailedReason, err)
 	}
 	proceed, recreate, err := r.gate(ctx, report, leftovers)
 	if err != nil {
-		return report, lifecycle.Retry(meta.PruneFailedReason, err)
+		return report, errclass.Retry(meta.PruneFailedReason, err)
 	}
 	if proceed && len(recreate) > 0 {
 		if report, err = r.applyAll(ctx, set, round{approved: recreate}); err != nil {
@@ -57,7 +57,7 @@ func (r *run) prune(ctx context.Context, set *desired.Set, report converge.Repor
 		err = r.deleteDoomed(ctx, set, leftovers)
 	}
 	r.settle(leftovers, proceed && err == nil)
-	return report, lifecycle.Retry(meta.PruneFailedReason, errors.Join(err, unexamined))
+	return report, errclass.Retry(meta.PruneFailedReason, errors.Join(err, unexamined))
 }
 
 func (r *run) pruner() prune.Pruner {
@@ -203,7 +203,7 @@ func (r *run) deleteDoomed(ctx context.Context, set *desired.Set, leftovers []pr
 		return err
 	}
 	if source.Artifact.Digest != r.artifactDigest {
-		return lifecycle.Wait(meta.ProgressingReason, errSuperseded)
+		return errclass.Wait(meta.ProgressingReason, errSuperseded)
 	}
 	return set.Secrets.Error(r.delete(ctx, leftovers))
 }

@@ -25,6 +25,7 @@ import (
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/plankey"
 	"fairlead.dev/internal/delivery/window"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/source/artifact"
@@ -186,7 +187,7 @@ func (r *run) isUntouchedByCommit() bool {
 
 func (r *run) prepare(ctx context.Context) error {
 	if err := r.connect(ctx); err != nil {
-		return lifecycle.Retry(delivery.ReasonClusterUnavailable, err)
+		return errclass.Retry(delivery.ReasonClusterUnavailable, err)
 	}
 	if r.NoteRetarget(r.identity) {
 		r.startAfresh()
@@ -214,17 +215,17 @@ func (r *run) compileSpec() (err error) {
 	}
 	spec := &r.ks.Spec
 	if r.State.ignore, err = apply.CompileIgnoreRules(spec.Ignore); err != nil {
-		return lifecycle.Terminal(core.InvalidSpecReason, err)
+		return errclass.Terminal(core.InvalidSpecReason, err)
 	}
 	if r.State.calendar, err = window.Compile(spec.Sync.Windows); err != nil {
-		return lifecycle.Terminal(core.InvalidSpecReason, err)
+		return errclass.Terminal(core.InvalidSpecReason, err)
 	}
 	if r.State.readyExprs, err = depgraph.CompileReadyExprs(spec.DependsOn); err != nil {
-		return lifecycle.Terminal(meta.InvalidCELExpressionReason, err)
+		return errclass.Terminal(meta.InvalidCELExpressionReason, err)
 	}
 	rules, err := health.CompileRules(spec.HealthCheckExprs)
 	if err != nil {
-		return lifecycle.Terminal(meta.InvalidCELExpressionReason, err)
+		return errclass.Terminal(meta.InvalidCELExpressionReason, err)
 	}
 	r.State.monitor.Reset(rules)
 	r.State.generation, r.State.host, r.State.namespaceCheckedAt = r.ks.Generation, r.target.Host, time.Time{}

@@ -3,10 +3,10 @@ package reconciler
 import (
 	"context"
 
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
@@ -41,7 +41,7 @@ func (r *run) checkRoom(set *desired.Set) error {
 		}
 		wanted[id] = inventory.Entry{Version: obj.Version, Keep: obj.Directives.NoPrune || obj.Directives.Ignore, Digest: set.Digests[obj.ID]}
 	}
-	return lifecycle.Retry(reasonInventoryTooLarge, r.inventory.CheckRoom(wanted, createdBytes))
+	return errclass.Retry(reasonInventoryTooLarge, r.inventory.CheckRoom(wanted, createdBytes))
 }
 
 // recordIntent puts objects into the inventory before they are written, so that

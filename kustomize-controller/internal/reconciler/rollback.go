@@ -17,6 +17,7 @@ import (
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/hooks"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
@@ -31,8 +32,8 @@ func (r *run) rollsBack() bool { return r.ks.Spec.Sync.Rollback == kustomizev1.R
 
 // failsRollout tells the failure of a change from a wait, an outage and trouble with pruning.
 func (r *run) failsRollout(err error) bool {
-	reason, class := lifecycle.Classify(err)
-	if err == nil || class == lifecycle.ClassWait || reason != meta.ReconciliationFailedReason {
+	reason, class := errclass.Of(err)
+	if err == nil || class == errclass.Waiting || reason != meta.ReconciliationFailedReason {
 		r.State.refusedSince = time.Time{}
 		return err != nil && (reason == meta.HealthCheckFailedReason || reason == reasonHookFailed)
 	}
@@ -111,7 +112,7 @@ func (r *run) stayRolledBack(ctx context.Context) (lifecycle.Result, error) {
 	given := status.RolledBack
 	cause := fmt.Errorf("revision %s failed, and was rolled back to %s until git changes: %s", given.Revision, status.Rollout.Artifact.Revision, given.Message)
 	if r.restoreAdmitted(ctx); r.State.set == nil {
-		return r.holdSteady(ctx, lifecycle.Terminal(reasonRolledBack, cause))
+		return r.holdSteady(ctx, errclass.Terminal(reasonRolledBack, cause))
 	}
 	_, err := r.deliver(ctx, r.State.set)
 	if given.Content == r.contentOf(r.latest) {
@@ -119,10 +120,10 @@ func (r *run) stayRolledBack(ctx context.Context) (lifecycle.Result, error) {
 	}
 	r.Note(reasonRolledBack, "revision "+given.Revision+" was rolled back")
 	r.ObserveSync("")
-	if _, class := lifecycle.Classify(err); err != nil && class != lifecycle.ClassWait {
-		return lifecycle.Result{}, lifecycle.Retry(reasonRolledBack, fmt.Errorf("%w. The rollback is in trouble too: %s", cause, err.Error()))
+	if _, class := errclass.Of(err); err != nil && class != errclass.Waiting {
+		return lifecycle.Result{}, errclass.Retry(reasonRolledBack, fmt.Errorf("%w. The rollback is in trouble too: %s", cause, err.Error()))
 	}
-	return lifecycle.Result{}, lifecycle.Terminal(reasonRolledBack, cause)
+	return lifecycle.Result{}, errclass.Terminal(reasonRolledBack, cause)
 }
 
 // noteCreated remembers what a rollback may delete.

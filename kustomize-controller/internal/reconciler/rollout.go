@@ -8,11 +8,11 @@ import (
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/hooks"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/desired"
@@ -102,7 +102,7 @@ func (r *run) runHooks(ctx context.Context, set *desired.Set, phase hooks.Phase,
 	}
 	switch waiting, err := runner.Run(ctx, phase, due); {
 	case errors.Is(err, hooks.ErrFailed):
-		return lifecycle.Retry(reasonHookFailed, set.Secrets.Error(err))
+		return errclass.Retry(reasonHookFailed, set.Secrets.Error(err))
 	case err != nil:
 		return set.Secrets.Error(err)
 	case len(waiting) > 0:

@@ -5,11 +5,12 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
 	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 )
 
 // notSynced ends a pass that cause has kept from applying the source in full.
 func (r *run) notSynced(cause error) (lifecycle.Result, error) {
-	reason, _ := lifecycle.Classify(cause)
+	reason, _ := errclass.Of(cause)
 	var remark string
 	if r.State.set == nil && len(r.inventory) > 0 {
 		remark = ". Drift repair is paused, since " + r.whyNoBuild()

@@ -5,9 +5,9 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster/tracker"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/kustomize-controller/internal/claims"
 )
@@ -17,7 +17,7 @@ func (r *run) connect(ctx context.Context) (err error) {
 		return err
 	}
 	if r.target, err = r.connector.Connect(ctx, r.Watches, claims.AccessOf(r.ks)); err != nil {
-		return lifecycle.Retry(delivery.ReasonClusterUnavailable, err)
+		return errclass.Retry(delivery.ReasonClusterUnavailable, err)
 	}
 	r.Mask.Include(r.target.Credentials)
 	r.identity, err = r.connector.IdentifyAsInstall(ctx, r.Watches, r.target.Cluster, r.process.Namespace)

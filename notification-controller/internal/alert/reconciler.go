@@ -18,6 +18,7 @@ import (
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest/suspension"
 	"fairlead.dev/notification-controller/internal/news"
 	"fairlead.dev/notification-controller/internal/provider"
@@ -135,7 +136,7 @@ func (r *reconciler) compileSpec(ctx context.Context, p *pass) error {
 		return err
 	}
 	if p.State.filter, err = news.NewFilter(p.Object.Spec, sources); err != nil {
-		return lifecycle.Terminal(core.InvalidSpecReason, err)
+		return errclass.Terminal(core.InvalidSpecReason, err)
 	}
 	// What the old spec passed over must stay passed over after a restart.
 	if p.State.generation != 0 {
@@ -190,7 +191,7 @@ func (r *reconciler) gather(ctx context.Context, p *pass, to *provider.Destinati
 	}
 	if to.SetsCommitStatuses() {
 		if !slices.ContainsFunc(s.filter.Sources, hasCommits) {
-			return situation, lifecycle.Terminal(core.InvalidSpecReason, errors.New("commit statuses need a Kustomization in spec.eventSources"))
+			return situation, errclass.Terminal(core.InvalidSpecReason, errors.New("commit statuses need a Kustomization in spec.eventSources"))
 		}
 		s.ledger.Follow(nil, nil, p.Now())
 		return situation, r.readOrigins(ctx, p.Watches, &situation)

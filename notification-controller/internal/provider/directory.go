@@ -16,9 +16,9 @@ import (
 	"fairlead.dev/api/core"
 	notificationv1 "fairlead.dev/api/notification/v1"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/githubapp"
 	"fairlead.dev/internal/remote/outbound"
 	"fairlead.dev/notification-controller/internal/service"
@@ -72,12 +72,12 @@ func (d *Directory) Find(ctx context.Context, sub *watch.Subscriber, name types.
 		return nil, err
 	}
 	if !view.Found {
-		return nil, lifecycle.Terminal(reasonProviderNotReady, fmt.Errorf("the Provider %s does not exist", name.Name))
+		return nil, errclass.Terminal(reasonProviderNotReady, fmt.Errorf("the Provider %s does not exist", name.Name))
 	}
 	destination, err := d.open(ctx, sub, view.Item)
 	if err != nil {
-		_, class := lifecycle.Classify(err)
-		return nil, &lifecycle.Error{Reason: reasonProviderNotReady, Class: class, Err: fmt.Errorf("the Provider %s: %w", name.Name, err)}
+		_, class := errclass.Of(err)
+		return nil, &errclass.Error{Reason: reasonProviderNotReady, Class: class, Err: fmt.Errorf("the Provider %s: %w", name.Name, err)}
 	}
 	return destination, nil
 }
@@ -87,7 +87,7 @@ func (d *Directory) open(ctx context.Context, sub *watch.Subscriber, provider *n
 	var err error
 	if ref := provider.Spec.SecretRef; ref != nil {
 		if secret, err = d.refs.Secret(ctx, sub, provider.Namespace, ref.Name); errors.Is(err, refs.ErrNotFound) {
-			return nil, lifecycle.Terminal(core.InvalidSpecReason, fmt.Errorf("secretRef: %w", err))
+			return nil, errclass.Terminal(core.InvalidSpecReason, fmt.Errorf("secretRef: %w", err))
 		} else if err != nil {
 			return nil, err
 		}
@@ -106,7 +106,7 @@ func (d *Directory) open(ctx context.Context, sub *watch.Subscriber, provider *n
 		AppTokens: d.appTokens.Get(sub, pool, func(context.Context) *githubapp.Tokens { return &githubapp.Tokens{} }),
 	})
 	if err != nil {
-		return nil, lifecycle.Terminal(core.InvalidSpecReason, err)
+		return nil, errclass.Terminal(core.InvalidSpecReason, err)
 	}
 	return &Destination{
 		Client: client, Provider: provider,

@@ -13,9 +13,9 @@ import (
 	notificationv1 "fairlead.dev/api/notification/v1"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/outbound"
 	"fairlead.dev/notification-controller/internal/selection"
 )
@@ -46,8 +46,8 @@ func newResolver(process *controller.Process, tenancy cluster.Tenancy) *resolver
 
 // isBroken tells a Receiver that cannot work from an API server that does not answer.
 func isBroken(err error) bool {
-	_, class := lifecycle.Classify(err)
-	return class == lifecycle.ClassTerminal
+	_, class := errclass.Of(err)
+	return class == errclass.Permanent
 }
 
 func (r *resolver) resolve(ctx context.Context, sub *watch.Subscriber, receiver *notificationv1.Receiver) (*hook, error) {
@@ -57,13 +57,13 @@ func (r *resolver) resolve(ctx context.Context, sub *watch.Subscriber, receiver 
 	}
 	secret, err := r.refs.Secret(ctx, sub, receiver.Namespace, receiver.Spec.SecretRef.Name)
 	if errors.Is(err, refs.ErrNotFound) {
-		return nil, lifecycle.Terminal(reasonTokenNotFound, err)
+		return nil, errclass.Terminal(reasonTokenNotFound, err)
 	} else if err != nil {
 		return nil, err
 	}
 	token := outbound.Line(secret.Entries["token"])
 	if token == "" {
-		return nil, lifecycle.Terminal(reasonTokenNotFound, fmt.Errorf("the Secret %s has no entry token, or an empty one", receiver.Spec.SecretRef.Name))
+		return nil, errclass.Terminal(reasonTokenNotFound, fmt.Errorf("the Secret %s has no entry token, or an empty one", receiver.Spec.SecretRef.Name))
 	}
 	// This is Flux's path, so webhooks that were set up for Flux go on working.
 	path := fmt.Sprintf("/hook/%x", sha256.Sum256([]byte(token+receiver.Name+receiver.Namespace)))

@@ -13,8 +13,8 @@ import (
 	"fairlead.dev/api/core"
 	notificationv1 "fairlead.dev/api/notification/v1"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 )
 
 var resources = map[string]schema.GroupVersionResource{
@@ -71,7 +71,7 @@ func Parse(ctx context.Context, sub *watch.Subscriber, entries []notificationv1.
 	for _, entry := range entries {
 		ref := Ref{Kind: entry.Kind, Namespace: cmp.Or(entry.Namespace, namespace), Name: entry.Name}
 		if entry.APIVersion != "" && entry.APIVersion != ref.APIVersion() {
-			return nil, lifecycle.Terminal(core.InvalidSpecReason, fmt.Errorf("the apiVersion of %s is %s, not %s", ref, ref.APIVersion(), entry.APIVersion))
+			return nil, errclass.Terminal(core.InvalidSpecReason, fmt.Errorf("the apiVersion of %s is %s, not %s", ref, ref.APIVersion(), entry.APIVersion))
 		}
 		if err := tenancy.CheckAccess(ctx, sub, namespace, ref.Kind, ref.Namespace, ref.Name); err != nil {
 			return nil, err

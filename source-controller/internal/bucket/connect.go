@@ -12,8 +12,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/remote/outbound"
 )
@@ -32,22 +32,22 @@ type connection struct {
 func (r *reconciler) connect(ctx context.Context, watches *watch.Subscriber, bucket *sourcev1.Bucket) (*remote, error) {
 	spec := bucket.Spec
 	if err := checkAddress(spec); err != nil {
-		return nil, lifecycle.Terminal(core.InvalidSpecReason, err)
+		return nil, errclass.Terminal(core.InvalidSpecReason, err)
 	}
 	login, err := r.keysOf(ctx, watches, bucket)
 	if err != nil {
-		return nil, lifecycle.Retry(authenticationFailedReason, err)
+		return nil, errclass.Retry(authenticationFailedReason, err)
 	}
 	pool, err := r.pools.Get(ctx, watches, outbound.Route{Namespace: bucket.Namespace, CertSecretRef: spec.CertSecretRef, ProxySecretRef: spec.ProxySecretRef})
 	if err != nil {
-		return nil, lifecycle.Retry(authenticationFailedReason, err)
+		return nil, errclass.Retry(authenticationFailedReason, err)
 	}
 	fresh, err := minio.NewCore(spec.Endpoint, &minio.Options{
 		Creds:  credentials.NewStaticV4(login.access, login.secret, login.session),
 		Secure: !spec.Insecure, Region: spec.Region, Transport: listingGuard{pool}, MaxRetries: 2,
 	})
 	if err != nil {
-		return nil, lifecycle.Terminal(core.InvalidSpecReason, fmt.Errorf("endpoint: %w", err))
+		return nil, errclass.Terminal(core.InvalidSpecReason, fmt.Errorf("endpoint: %w", err))
 	}
 	client := watch.Hold(watches, connection{spec.Endpoint, spec.Region, spec.Insecure, login, pool}, func() (*minio.Core, func()) { return fresh, func() {} })
 	secrets := &redact.Set{}
@@ -85,7 +85,7 @@ func (r *reconciler) keysOf(ctx context.Context, watches *watch.Subscriber, buck
 		return keys{}, errors.New("provider aws without secretRef needs the controller to run with --allow-cloud-identity")
 	case spec.Insecure || spec.CertSecretRef != nil:
 		// With either, whoever writes the spec could read the controller's token on its way.
-		return keys{}, lifecycle.Terminal(core.InvalidSpecReason, errors.New("provider aws without secretRef cannot be used with insecure or certSecretRef"))
+		return keys{}, errclass.Terminal(core.InvalidSpecReason, errors.New("provider aws without secretRef cannot be used with insecure or certSecretRef"))
 	}
 	own, err := r.Identity.S3Credentials(ctx, bucket.Spec.Endpoint, bucket.Spec.Region)
 	return keys{own.AccessKeyID, own.SecretAccessKey, own.SessionToken}, err

@@ -18,6 +18,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/outbound"
 	"fairlead.dev/internal/remote/registry/cloud"
 	"fairlead.dev/internal/source/archive"
@@ -88,7 +89,7 @@ func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, 
 		return lifecycle.Result{}, err
 	}
 	if err := r.update(ctx, p, from, objects); err != nil {
-		return lifecycle.Result{}, lifecycle.Retry(meta.ArtifactFailedReason, err)
+		return lifecycle.Result{}, errclass.Retry(meta.ArtifactFailedReason, err)
 	}
 	return lifecycle.Result{Message: "Stored the artifact for " + p.Object.Status.Artifact.Revision}, nil
 }
@@ -104,7 +105,7 @@ func (r *reconciler) list(ctx context.Context, watches *watch.Subscriber, bucket
 		return nil, nil, err
 	}
 	objects, err := from.list(ctx, bucket.Spec.Prefix, r.Limits.MaxVisits())
-	return from, objects, lifecycle.Retry(operationFailedReason, err)
+	return from, objects, errclass.Retry(operationFailedReason, err)
 }
 
 func (r *reconciler) update(ctx context.Context, p *pass, from *remote, objects listing) error {

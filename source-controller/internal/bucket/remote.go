@@ -16,7 +16,7 @@ import (
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/minio/minio-go/v7"
 
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/source-controller/internal/filetree"
 )
@@ -145,7 +145,7 @@ func (r *remote) failure(doing string, err error) error {
 	} else if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err
 	}
-	return lifecycle.Retry(reason, r.secrets.Error(fmt.Errorf("%s: %w", doing, err)))
+	return errclass.Retry(reason, r.secrets.Error(fmt.Errorf("%s: %w", doing, err)))
 }
 
 // listingGuard refuses a page that is no listing. The client would take any

@@ -14,8 +14,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/archive"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/source/compose"
@@ -57,7 +57,7 @@ func (r *reconciler) build(ctx context.Context, p *pass, in *inputs, output comp
 	if ctx.Err() != nil {
 		return product{}, ctx.Err()
 	} else if err != nil {
-		return product{}, lifecycle.Terminal(meta.BuildFailedReason, err)
+		return product{}, errclass.Terminal(meta.BuildFailedReason, err)
 	}
 	next := product{artifact: last.artifact.DeepCopy(), inputs: in.id, content: tree.Digest()}
 	if !held || last.content != next.content {
@@ -67,7 +67,7 @@ func (r *reconciler) build(ctx context.Context, p *pass, in *inputs, output comp
 		}
 		content := store.Content{Extension: ".tar.gz", Write: r.packer(ctx, tree)}
 		if next.artifact, err = r.Store.Publish(ownerOf(p.Object.Namespace, output.Name), offered, content); err != nil {
-			return product{}, lifecycle.Retry(meta.ArtifactFailedReason, fmt.Errorf("storing artifact %s: %w", output.Name, err))
+			return product{}, errclass.Retry(meta.ArtifactFailedReason, fmt.Errorf("storing artifact %s: %w", output.Name, err))
 		}
 	}
 	in.describe(next.artifact, output)

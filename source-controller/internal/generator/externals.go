@@ -20,8 +20,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/compose"
 )
 
@@ -91,7 +91,7 @@ func (r *reconciler) claimExternals(ctx context.Context, p *pass) (map[string]*s
 			externals[output.Name] = live
 		}
 		if !owns(p.Object, live) {
-			return nil, lifecycle.Terminal(ownershipConflictReason, fmt.Errorf("ExternalArtifact %s exists, and was not made by this generator", output.Name))
+			return nil, errclass.Terminal(ownershipConflictReason, fmt.Errorf("ExternalArtifact %s exists, and was not made by this generator", output.Name))
 		}
 		if err := r.update(ctx, live, wantedFor(p.Object, output)); err != nil {
 			return nil, fmt.Errorf("updating ExternalArtifact %s: %w", output.Name, err)
@@ -177,7 +177,7 @@ func (r *reconciler) deleteExternals(ctx context.Context, p *pass, externals map
 		err := r.client.Delete(ctx, external.DeepCopy(), client.Preconditions{UID: &external.UID, ResourceVersion: &external.ResourceVersion})
 		if apierrors.IsConflict(err) {
 			p.WakeAt(p.Now().Add(afterConflict))
-			return lifecycle.Wait(meta.ProgressingReason, fmt.Errorf("deleting ExternalArtifact %s: it has just changed", name))
+			return errclass.Wait(meta.ProgressingReason, fmt.Errorf("deleting ExternalArtifact %s: it has just changed", name))
 		} else if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("deleting ExternalArtifact %s: %w", name, err)
 		}

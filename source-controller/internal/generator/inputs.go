@@ -14,8 +14,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/source/compose"
 	"fairlead.dev/internal/source/sources"
@@ -94,7 +94,7 @@ func (in *inputs) files(ctx context.Context) compose.Sources {
 			in.unpacked[source.Ref] = result
 		}
 		if result.err != nil {
-			return nil, lifecycle.Retry(meta.ArtifactFailedReason, fmt.Errorf("the artifact of %s %w", source.Ref, result.err))
+			return nil, errclass.Retry(meta.ArtifactFailedReason, fmt.Errorf("the artifact of %s %w", source.Ref, result.err))
 		}
 		return result.tree, nil
 	}
@@ -112,7 +112,7 @@ func (in *inputs) unpack(ctx context.Context, source sources.Source) (*artifact.
 	}
 	tree, err := in.r.read(ctx, source)
 	if errors.Is(err, errLost) {
-		return nil, lifecycle.Wait(core.SourceNotReadyReason, err)
+		return nil, errclass.Wait(core.SourceNotReadyReason, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
@@ -153,7 +153,7 @@ func (r *reconciler) checkCycle(ctx context.Context, start, at *sourcev1.Artifac
 		key, next := client.ObjectKey{Namespace: ref.Namespace, Name: external.Generator()}, &sourcev1.ArtifactGenerator{}
 		if key == client.ObjectKeyFromObject(start) {
 			// No watch tells when another generator breaks the cycle.
-			return lifecycle.Retry(core.DependencyCycleReason, fmt.Errorf("the sources form a cycle: this generator makes %s, which it needs", ref))
+			return errclass.Retry(core.DependencyCycleReason, fmt.Errorf("the sources form a cycle: this generator makes %s, which it needs", ref))
 		}
 		if seen[key] || r.client.Get(ctx, key, next, client.UnsafeDisableDeepCopy) != nil {
 			continue

@@ -7,6 +7,7 @@ import (
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/sources"
 )
 
@@ -28,7 +29,7 @@ func (m mirror) Reconcile(ctx context.Context, p *lifecycle.Pass[*sourcev1.Exter
 	if errors.Is(err, sources.ErrNoArtifact) {
 		// The generator reports its own trouble, and a watch may just be behind.
 		external.Status.Artifact = nil
-		return lifecycle.Result{}, &lifecycle.Error{Reason: core.SourceNotReadyReason, Class: lifecycle.ClassWait, Err: err}
+		return lifecycle.Result{}, &errclass.Error{Reason: core.SourceNotReadyReason, Class: errclass.Waiting, Err: err}
 	} else if err != nil {
 		return lifecycle.Result{}, err
 	}

@@ -17,6 +17,7 @@ import (
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/archive"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/source/compose"
@@ -136,7 +137,7 @@ func (r *reconciler) generate(ctx context.Context, p *pass) error {
 	if p.State.planned != in.id || p.Requested {
 		outputs, err := compose.Plan(&p.Object.Spec, in.files(ctx))
 		if err != nil {
-			return lifecycle.Terminal(validationFailedReason, err)
+			return errclass.Terminal(validationFailedReason, err)
 		}
 		p.State.planned, p.State.outputs = in.id, outputs
 	}

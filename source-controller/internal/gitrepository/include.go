@@ -14,8 +14,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/source-controller/internal/store"
 )
 
@@ -69,7 +69,7 @@ func (r *reconciler) includedBy(ctx context.Context, p *pass) ([]core.Artifact, 
 		return view.Item.includes
 	})
 	if cycle != nil {
-		return nil, lifecycle.Terminal(core.DependencyCycleReason, fmt.Errorf("the includes form a cycle: %s", strings.Join(cycle, " -> ")))
+		return nil, errclass.Terminal(core.DependencyCycleReason, fmt.Errorf("the includes form a cycle: %s", strings.Join(cycle, " -> ")))
 	}
 
 	artifacts := make([]core.Artifact, len(names))
@@ -77,14 +77,14 @@ func (r *reconciler) includedBy(ctx context.Context, p *pass) ([]core.Artifact, 
 		view, err := lookUp(name)
 		switch {
 		case err != nil:
-			return nil, lifecycle.Retry(includeUnavailableReason, fmt.Errorf("include: reading GitRepository %s: %w", name, err))
+			return nil, errclass.Retry(includeUnavailableReason, fmt.Errorf("include: reading GitRepository %s: %w", name, err))
 		case !view.Found:
-			return nil, lifecycle.Retry(includeUnavailableReason, fmt.Errorf("include: GitRepository %s not found", name))
+			return nil, errclass.Retry(includeUnavailableReason, fmt.Errorf("include: GitRepository %s not found", name))
 		case view.Item.artifact == nil:
-			return nil, lifecycle.Wait(includeUnavailableReason, fmt.Errorf("include: GitRepository %s has no artifact yet", name))
+			return nil, errclass.Wait(includeUnavailableReason, fmt.Errorf("include: GitRepository %s has no artifact yet", name))
 		case !r.Store.Holds(view.Item.artifact):
 			p.WakeAt(p.Now().Add(lostArtifactPoll))
-			return nil, lifecycle.Wait(includeUnavailableReason, fmt.Errorf("include: the artifact of GitRepository %s was lost and has not been made again yet", name))
+			return nil, errclass.Wait(includeUnavailableReason, fmt.Errorf("include: the artifact of GitRepository %s was lost and has not been made again yet", name))
 		}
 		artifacts[i] = *view.Item.artifact.DeepCopy()
 	}

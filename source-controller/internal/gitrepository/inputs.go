@@ -9,8 +9,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/git"
 )
 
@@ -40,7 +40,7 @@ func (r *reconciler) remoteOf(ctx context.Context, watches *watch.Subscriber, re
 		}
 		secret, err := r.refs.Secret(ctx, watches, repository.Namespace, ref.Name)
 		if err != nil {
-			return nil, lifecycle.Retry(authenticationFailedReason, fmt.Errorf("%s: %w", field, err))
+			return nil, errclass.Retry(authenticationFailedReason, fmt.Errorf("%s: %w", field, err))
 		}
 		return secret.Entries, nil
 	}
@@ -59,7 +59,7 @@ func (r *reconciler) remoteOf(ctx context.Context, watches *watch.Subscriber, re
 		remote, err = git.NewRemote(repository.Spec.URL, credentials, proxy)
 	}
 	if errors.Is(err, git.ErrInvalidURL) {
-		return nil, lifecycle.Terminal(meta.InvalidURLReason, err)
+		return nil, errclass.Terminal(meta.InvalidURLReason, err)
 	}
-	return remote, lifecycle.Retry(authenticationFailedReason, err)
+	return remote, errclass.Retry(authenticationFailedReason, err)
 }

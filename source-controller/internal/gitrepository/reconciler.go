@@ -17,6 +17,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/git"
 	"fairlead.dev/internal/remote/githubapp"
 	"fairlead.dev/internal/source/archive"
@@ -157,7 +158,7 @@ func (r *reconciler) publish(ctx context.Context, p *pass, in inputs, checkout *
 	if errors.Is(err, git.ErrAuthentication) {
 		return err
 	} else if err != nil {
-		return lifecycle.Retry(meta.ArtifactFailedReason, err)
+		return errclass.Retry(meta.ArtifactFailedReason, err)
 	}
 
 	status.Artifact, status.IncludedArtifacts = artifact, in.included
@@ -173,9 +174,9 @@ func (r *reconciler) publish(ctx context.Context, p *pass, in inputs, checkout *
 
 func gitFailure(err error) error {
 	if errors.Is(err, git.ErrAuthentication) {
-		return lifecycle.Retry(authenticationFailedReason, err)
+		return errclass.Retry(authenticationFailedReason, err)
 	}
-	return lifecycle.Retry(gitOperationFailedReason, err)
+	return errclass.Retry(gitOperationFailedReason, err)
 }
 
 func ownerOf(repository *sourcev1.GitRepository) store.Owner {

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/git"
 )
 
@@ -91,5 +91,5 @@ func (t trust) verify(p *pass, checkout *git.Checkout) error {
 
 func refuse(p *pass, err error) error {
 	p.Observe(sourceVerifiedCondition, metav1.ConditionFalse, verificationFailedReason, err.Error())
-	return lifecycle.Retry(verificationFailedReason, err)
+	return errclass.Retry(verificationFailedReason, err)
 }

@@ -11,7 +11,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/source-controller/internal/chartindex"
 	"fairlead.dev/source-controller/internal/chartpack"
 	"fairlead.dev/source-controller/internal/helmrepository"
@@ -32,10 +32,10 @@ func (j *job) supply(ctx context.Context, chart *chartpack.Package, pinned []str
 		var err error
 		if versions[i], err = j.copyDependency(ctx, &content, need.Dependency); err != nil {
 			// Wrapped whole, so that it is the dependency that the reason blames.
-			return nil, &lifecycle.Error{Reason: dependencyFailedReason, Err: fmt.Errorf("dependency %s: %w", need.Name, err)}
+			return nil, &errclass.Error{Reason: dependencyFailedReason, Err: fmt.Errorf("dependency %s: %w", need.Name, err)}
 		}
 		if total += int64(content.Len()); total > j.Limits.MaxBytes {
-			return nil, lifecycle.Retry(dependencyFailedReason, fmt.Errorf("the dependencies pass the limit of %d bytes (--max-artifact-bytes)", j.Limits.MaxBytes))
+			return nil, errclass.Retry(dependencyFailedReason, fmt.Errorf("the dependencies pass the limit of %d bytes (--max-artifact-bytes)", j.Limits.MaxBytes))
 		}
 		chart.Supply(need, versions[i], content.Bytes())
 	}

@@ -12,7 +12,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/source-controller/internal/chartindex"
 	"fairlead.dev/source-controller/internal/chartpack"
@@ -59,7 +59,7 @@ func (j *job) findEntry(ctx context.Context, index *core.Artifact, name string, 
 			found.known = !unreadable
 		}
 		entry = found.entry
-		return lifecycle.Retry(invalidChartReferenceReason, found.err)
+		return errclass.Retry(invalidChartReferenceReason, found.err)
 	})
 	return entry, err
 }
@@ -154,7 +154,7 @@ func (j *job) registryOffer(ctx context.Context, repository *sourcev1.HelmReposi
 			return offer{}, missingAsInvalid(err)
 		}
 		if tag, err = chartindex.FindTag(tags, name, wanted); err != nil {
-			return offer{}, lifecycle.Retry(invalidChartReferenceReason, err)
+			return offer{}, errclass.Retry(invalidChartReferenceReason, err)
 		}
 	}
 	return j.tagOffer(ctx, repository, remote, tag)
@@ -195,7 +195,7 @@ func (j *job) copyChartLayer(ctx context.Context, w io.Writer, remote *registry.
 
 func missingAsInvalid(err error) error {
 	if errors.Is(err, registry.ErrNotFound) {
-		return lifecycle.Retry(invalidChartReferenceReason, err)
+		return errclass.Retry(invalidChartReferenceReason, err)
 	}
 	return err
 }

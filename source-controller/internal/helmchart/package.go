@@ -9,7 +9,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/source/sources"
 	"fairlead.dev/source-controller/internal/chartpack"
@@ -33,7 +33,7 @@ func (j *job) packageFromSource(ctx context.Context, p *pass) error {
 			return err
 		}
 		if err := j.repackage(ctx, p, tree); err != nil {
-			return lifecycle.Retry(chartPackageFailedReason, err)
+			return errclass.Retry(chartPackageFailedReason, err)
 		}
 	}
 	p.State.examined, j.chart.Status.ObservedSourceArtifactRevision = source.Digest, source.Revision
@@ -44,7 +44,7 @@ func (j *job) repackage(ctx context.Context, p *pass, tree *artifact.Tree) error
 	spec, status := j.chart.Spec, j.chart.Status
 	chart, err := chartpack.Open(tree, spec.Chart, j.Limits)
 	if err != nil {
-		return lifecycle.Retry(invalidChartReferenceReason, err)
+		return errclass.Retry(invalidChartReferenceReason, err)
 	}
 	held, made := j.held(), provenance{spec: specDigest(spec)}
 	if held.spec == made.spec && spec.ReconcileStrategy == sourcev1.ReconcileStrategyChartVersion &&
@@ -53,7 +53,7 @@ func (j *job) repackage(ctx context.Context, p *pass, tree *artifact.Tree) error
 	}
 	valuesFiles, err := chartpack.FindValues(spec.ValuesFiles, spec.IgnoreMissingValuesFiles, "the source", tree.Exists)
 	if err != nil {
-		return lifecycle.Retry(valuesFilesFailedReason, err)
+		return errclass.Retry(valuesFilesFailedReason, err)
 	}
 	if err := chart.Gather(valuesFiles); err != nil {
 		return err
@@ -113,7 +113,7 @@ func (j *job) source(ctx context.Context) (*core.Artifact, error) {
 		return nil, err
 	}
 	if !store.BelongsTo(&source.Artifact, j.sourceOwner()) {
-		return nil, lifecycle.Retry(meta.ArtifactFailedReason, fmt.Errorf("the status of %s names an artifact that is not its own", ref))
+		return nil, errclass.Retry(meta.ArtifactFailedReason, fmt.Errorf("the status of %s names an artifact that is not its own", ref))
 	}
 	return &source.Artifact, nil
 }
@@ -138,5 +138,5 @@ func (j *job) unpack(ctx context.Context, source *core.Artifact) (tree *artifact
 		*known = tree
 		return err
 	})
-	return tree, lifecycle.Retry(meta.ArtifactFailedReason, err)
+	return tree, errclass.Retry(meta.ArtifactFailedReason, err)
 }

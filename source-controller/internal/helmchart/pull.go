@@ -12,7 +12,7 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/source-controller/internal/chartindex"
 	"fairlead.dev/source-controller/internal/chartpack"
 	"fairlead.dev/source-controller/internal/helmrepository"
@@ -23,7 +23,7 @@ import (
 func (j *job) pullFromRepository(ctx context.Context, p *pass) error {
 	wanted, err := chartindex.ParseRange(j.chart.Spec.Version)
 	if err != nil {
-		return lifecycle.Terminal(invalidChartReferenceReason, fmt.Errorf("version: %w", err))
+		return errclass.Terminal(invalidChartReferenceReason, fmt.Errorf("version: %w", err))
 	}
 	repository, err := j.repository(ctx)
 	if err != nil {
@@ -108,7 +108,7 @@ func (j *job) accept(ctx context.Context, p *pass, found offer, sourceRevision s
 	place := fmt.Sprintf("the chart %s %s", summary.Name, summary.Version)
 	valuesFiles, err := chartpack.FindValues(spec.ValuesFiles, spec.IgnoreMissingValuesFiles, place, func(name string) bool { return summary.Files[name] })
 	if err != nil {
-		return lifecycle.Retry(valuesFilesFailedReason, err)
+		return errclass.Retry(valuesFilesFailedReason, err)
 	}
 	if err := j.publish(p, summary.Name, store.Content{Revision: summary.Version, Write: j.copyOf(file)}, made, valuesFiles); err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/archive"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/source/sources"
@@ -131,7 +132,7 @@ func (j *job) publish(p *pass, name string, content store.Content, made provenan
 	content.Extension = ".tgz"
 	published, err := j.Store.Publish(ownerOf(j.chart), previous, content)
 	if err != nil {
-		return lifecycle.Retry(meta.ArtifactFailedReason, err)
+		return errclass.Retry(meta.ArtifactFailedReason, err)
 	}
 	published.Metadata = made.metadata()
 	status.Artifact, status.ObservedChartName, status.ObservedValuesFiles = published, name, valuesFiles

@@ -19,6 +19,7 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/source-controller/internal/helmrepository"
 	"fairlead.dev/source-controller/internal/store"
 )
@@ -57,7 +58,7 @@ func (j *job) repository(ctx context.Context) (*sourcev1.HelmRepository, error) 
 		err = errors.New("source not found")
 	}
 	if err != nil {
-		return nil, lifecycle.Retry(meta.ArtifactFailedReason, fmt.Errorf("HelmRepository/%s: %w", name, err))
+		return nil, errclass.Retry(meta.ArtifactFailedReason, fmt.Errorf("HelmRepository/%s: %w", name, err))
 	}
 	return view.Item, nil
 }
@@ -91,12 +92,12 @@ func indexOf(repository *sourcev1.HelmRepository, server *helmrepository.Server)
 	if conditions := repository.Status.Conditions; lifecycle.IsFailing(conditions) {
 		cause = ": " + apimeta.FindStatusCondition(conditions, meta.ReadyCondition).Message
 	}
-	return nil, lifecycle.Wait(core.SourceNotReadyReason, fmt.Errorf("HelmRepository/%s/%s has no index yet%s", repository.Namespace, repository.Name, cause))
+	return nil, errclass.Wait(core.SourceNotReadyReason, fmt.Errorf("HelmRepository/%s/%s has no index yet%s", repository.Namespace, repository.Name, cause))
 }
 
 func (j *job) requireHeld(kind string, file *core.Artifact) error {
 	if j.Store.Holds(file) {
 		return nil
 	}
-	return lifecycle.Wait(core.SourceNotReadyReason, fmt.Errorf("the artifact of %s/%s/%s %w", kind, j.chart.Namespace, j.chart.Spec.SourceRef.Name, errLost))
+	return errclass.Wait(core.SourceNotReadyReason, fmt.Errorf("the artifact of %s/%s/%s %w", kind, j.chart.Namespace, j.chart.Spec.SourceRef.Name, errLost))
 }

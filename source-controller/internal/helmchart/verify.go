@@ -8,7 +8,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/registry/cosign"
 )
 
@@ -67,11 +67,11 @@ func refuseVerification(p *pass) error {
 	if p.Object.Spec.Verification == nil {
 		return nil
 	}
-	return refuse(p, lifecycle.Terminal(verificationFailedReason, errors.New("verify needs a HelmRepository of type oci: only a registry holds cosign signatures")))
+	return refuse(p, errclass.Terminal(verificationFailedReason, errors.New("verify needs a HelmRepository of type oci: only a registry holds cosign signatures")))
 }
 
 func refuse(p *pass, err error) error {
 	p.State.verified = verified{}
 	p.Observe(sourceVerifiedCondition, metav1.ConditionFalse, verificationFailedReason, err.Error())
-	return lifecycle.Retry(verificationFailedReason, err)
+	return errclass.Retry(verificationFailedReason, err)
 }

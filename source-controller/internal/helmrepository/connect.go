@@ -10,9 +10,9 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/outbound"
 	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/source-controller/internal/chartserver"
@@ -48,20 +48,20 @@ func (c *Connector) Server(ctx context.Context, sub *watch.Subscriber, repositor
 	spec := repository.Spec
 	pool, err := c.pools.Get(ctx, sub, outbound.Route{Namespace: repository.Namespace, CertSecretRef: spec.CertSecretRef})
 	if err != nil {
-		return nil, lifecycle.Retry(authenticationFailedReason, err)
+		return nil, errclass.Retry(authenticationFailedReason, err)
 	}
 	options := chartserver.Options{Transport: pool.Transport, PassCredentials: spec.PassCredentials}
 	if options.Username, options.Password, err = c.password(ctx, sub, repository); err != nil {
-		return nil, lifecycle.Retry(authenticationFailedReason, fmt.Errorf("secretRef: %w", err))
+		return nil, errclass.Retry(authenticationFailedReason, fmt.Errorf("secretRef: %w", err))
 	}
 	server, err := chartserver.New(spec.URL, options)
 	if err != nil {
-		return nil, lifecycle.Terminal(meta.InvalidURLReason, err)
+		return nil, errclass.Terminal(meta.InvalidURLReason, err)
 	}
 	var certificates refs.Data
 	if spec.CertSecretRef != nil {
 		if certificates, err = c.refs.Secret(ctx, sub, repository.Namespace, spec.CertSecretRef.Name); err != nil {
-			return nil, lifecycle.Retry(authenticationFailedReason, fmt.Errorf("certSecretRef: %w", err))
+			return nil, errclass.Retry(authenticationFailedReason, fmt.Errorf("certSecretRef: %w", err))
 		}
 	}
 	identity := fmt.Appendf(nil, "%q %q %q %t %q", strings.TrimRight(spec.URL, "/"), options.Username, options.Password, spec.PassCredentials, certificates.Entries)
@@ -103,7 +103,7 @@ func Failure(reason string, err error) error {
 	if IsRefusal(err) {
 		reason = authenticationFailedReason
 	}
-	return lifecycle.Retry(reason, err)
+	return errclass.Retry(reason, err)
 }
 
 // IsRefusal reports whether a server or a registry wants other credentials.

@@ -17,6 +17,7 @@ import (
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/source-controller/internal/chartindex"
 	"fairlead.dev/source-controller/internal/chartserver"
@@ -95,13 +96,13 @@ func (r *reconciler) checkRegistry(ctx context.Context, p *pass) error {
 	repository := p.Object
 	if repository.Status.Artifact != nil {
 		if err := r.Store.Remove(OwnerOf(repository)); err != nil {
-			return lifecycle.Retry(meta.ArtifactFailedReason, err)
+			return errclass.Retry(meta.ArtifactFailedReason, err)
 		}
 		repository.Status.Artifact = nil
 	}
 	address := strings.TrimRight(repository.Spec.URL, "/") + "/chart"
 	if _, err := registry.ParseAddress(address); err != nil {
-		return lifecycle.Terminal(meta.InvalidURLReason, err)
+		return errclass.Terminal(meta.InvalidURLReason, err)
 	}
 	_, err := r.Connector.Registry(ctx, p.Watches, repository, address)
 	return Failure(invalidProviderReason, err)
@@ -110,7 +111,7 @@ func (r *reconciler) checkRegistry(ctx context.Context, p *pass) error {
 func (r *reconciler) update(ctx context.Context, p *pass) error {
 	repository := p.Object
 	if provider := repository.Spec.Provider; provider != "" && provider != core.ProviderGeneric {
-		return lifecycle.Terminal(invalidProviderReason, fmt.Errorf("provider %s needs type: oci", provider))
+		return errclass.Terminal(invalidProviderReason, fmt.Errorf("provider %s needs type: oci", provider))
 	}
 	server, err := r.Connector.Server(ctx, p.Watches, repository)
 	if err != nil {

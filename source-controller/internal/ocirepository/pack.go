@@ -13,7 +13,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/internal/source/archive"
 	"fairlead.dev/source-controller/internal/filetree"
@@ -32,7 +32,7 @@ func (r *reconciler) pack(ctx context.Context, w io.Writer, repository *registry
 	selector := cmp.Or(made.selector, &sourcev1.OCILayerSelector{})
 	layer, err := selectLayer(manifest.Layers, selector.MediaType)
 	if err != nil {
-		return lifecycle.Retry(layerFailedReason, err)
+		return errclass.Retry(layerFailedReason, err)
 	}
 	isCopy := selector.Operation == sourcev1.OCILayerCopy
 	limit, flag := r.MaxFetchBytes, "--max-fetch-bytes"
@@ -40,7 +40,7 @@ func (r *reconciler) pack(ctx context.Context, w io.Writer, repository *registry
 		limit, flag = r.Limits.MaxBytes, "--max-artifact-bytes"
 	}
 	if layer.Size > limit {
-		return lifecycle.Retry(layerFailedReason, fmt.Errorf("the layer has %d bytes, which passes the limit of %d (%s)", layer.Size, limit, flag))
+		return errclass.Retry(layerFailedReason, fmt.Errorf("the layer has %d bytes, which passes the limit of %d (%s)", layer.Size, limit, flag))
 	}
 	download := func(w io.Writer) error { return classify(repository.Blob(ctx, w, layer, limit)) }
 	if isCopy {
@@ -59,7 +59,7 @@ func (r *reconciler) pack(ctx context.Context, w io.Writer, repository *registry
 	}
 	files, err := r.unpack(ctx, spool, blob)
 	if err != nil {
-		return lifecycle.Retry(layerFailedReason, fmt.Errorf("extracting the layer of type %.200q: %w", layer.MediaType, err))
+		return errclass.Retry(layerFailedReason, fmt.Errorf("extracting the layer of type %.200q: %w", layer.MediaType, err))
 	}
 	content := archive.New(r.Limits, made.ignore)
 	defer content.Close()

@@ -20,6 +20,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/internal/source/archive"
 	"fairlead.dev/source-controller/internal/store"
@@ -191,7 +192,7 @@ func (r *reconciler) publish(ctx context.Context, source *sourcev1.OCIRepository
 		},
 	})
 	if err != nil {
-		return lifecycle.Retry(meta.ArtifactFailedReason, err)
+		return errclass.Retry(meta.ArtifactFailedReason, err)
 	}
 	artifact.Metadata = metadataOf(manifest.Annotations)
 	status.Artifact, status.ObservedIgnore, status.ObservedLayerSelector = artifact, spec.Ignore, spec.LayerSelector
@@ -218,11 +219,11 @@ func (r *reconciler) restore(ctx context.Context, watches *watch.Subscriber, sou
 func classify(err error) error {
 	switch {
 	case errors.Is(err, registry.ErrInvalid):
-		return lifecycle.Terminal(core.InvalidSpecReason, err)
+		return errclass.Terminal(core.InvalidSpecReason, err)
 	case errors.Is(err, registry.ErrAuthentication):
-		return lifecycle.Retry(authenticationFailedReason, err)
+		return errclass.Retry(authenticationFailedReason, err)
 	}
-	return lifecycle.Retry(pullFailedReason, err)
+	return errclass.Retry(pullFailedReason, err)
 }
 
 func ownerOf(source *sourcev1.OCIRepository) store.Owner {

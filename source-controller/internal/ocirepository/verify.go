@@ -8,7 +8,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/remote/registry"
 	"fairlead.dev/internal/remote/registry/cosign"
 )
@@ -56,5 +56,5 @@ func (r *reconciler) verify(ctx context.Context, p *pass, repository *registry.R
 
 func refuse(p *pass, err error) error {
 	p.Observe(sourceVerifiedCondition, metav1.ConditionFalse, verificationFailedReason, err.Error())
-	return lifecycle.Retry(verificationFailedReason, err)
+	return errclass.Retry(verificationFailedReason, err)
 }

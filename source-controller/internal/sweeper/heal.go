@@ -12,8 +12,8 @@ import (
 
 	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
-	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/source-controller/internal/store"
 )
 
@@ -115,6 +115,6 @@ func isSuspended(object core.Object) bool {
 }
 
 func isWaiting(err error) bool {
-	_, class := lifecycle.Classify(err)
-	return class == lifecycle.ClassWait
+	_, class := errclass.Of(err)
+	return class == errclass.Waiting
 }

@@ -1,6 +1,6 @@
-// Package expression checks and evaluates the CEL conditions that users write in specs. Both happen in a
+// Package cel checks and evaluates the CEL conditions that users write in specs. Both happen in a
 // worker process: CEL's count of cost misses work such as comparing values that nest, and its checker has none.
-package expression
+package cel
 
 import (
 	"context"
