@@ -40,8 +40,9 @@ type Cluster struct {
 	audit     *auditLog
 	etcd      *Process
 	apiServer *Process
-	// apiServerArgs are kept for a restart.
-	apiServerArgs []string
+	// These are kept for a restart.
+	etcdURL, etcdPeerURL string
+	apiServerArgs        []string
 }
 
 // Start returns once the API server is ready and serves the CRDs. The context bounds only the start.
@@ -85,26 +86,26 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	etcdURL := fmt.Sprintf("http://127.0.0.1:%d", ports[0])
-	if err := c.startEtcd(ctx, etcdURL, fmt.Sprintf("http://127.0.0.1:%d", ports[1])); err != nil {
+	c.etcdURL, c.etcdPeerURL = fmt.Sprintf("http://127.0.0.1:%d", ports[0]), fmt.Sprintf("http://127.0.0.1:%d", ports[1])
+	if err := c.runEtcd(ctx); err != nil {
 		return err
 	}
-	return c.startAPIServer(ctx, etcdURL, ports[2])
+	return c.startAPIServer(ctx, ports[2])
 }
 
-func (c *Cluster) startEtcd(ctx context.Context, clientURL, peerURL string) (err error) {
+func (c *Cluster) runEtcd(ctx context.Context) (err error) {
 	c.etcd, err = c.run("etcd",
-		"--data-dir", filepath.Join(c.dir, "etcd"), "--unsafe-no-fsync", "--log-level", "warn",
-		"--listen-client-urls", clientURL, "--advertise-client-urls", clientURL, "--listen-peer-urls", peerURL)
+		"--data-dir", c.etcdDir(), "--unsafe-no-fsync", "--log-level", "warn",
+		"--listen-client-urls", c.etcdURL, "--advertise-client-urls", c.etcdURL, "--listen-peer-urls", c.etcdPeerURL)
 	if err != nil {
 		return err
 	}
-	return c.etcd.WaitForURL(ctx, clientURL+"/health")
+	return c.etcd.WaitForURL(ctx, c.etcdURL+"/health")
 }
 
-func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string, port int) (err error) {
+func (c *Cluster) startAPIServer(ctx context.Context, port int) (err error) {
 	args := []string{
-		"--etcd-servers", etcdURL, "--bind-address", "127.0.0.1", "--secure-port", fmt.Sprint(port),
+		"--etcd-servers", c.etcdURL, "--bind-address", "127.0.0.1", "--secure-port", fmt.Sprint(port),
 		// Together these let the server start on a machine with no default route.
 		"--advertise-address", "127.0.0.1", "--endpoint-reconciler-type", "none",
 		"--service-cluster-ip-range", "10.96.0.0/16", "--authorization-mode", "RBAC", "--allow-privileged",

@@ -84,6 +84,18 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
+// Pause sends SIGSTOP to a running process, and waits until all its threads have stopped.
+func (p *Process) Pause() error {
+	if err := p.cmd.Process.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	_, err := syscall.Wait4(p.PID(), nil, syscall.WUNTRACED, nil)
+	return err
+}
+
+// Resume lets a paused process go on.
+func (p *Process) Resume() error { return p.cmd.Process.Signal(syscall.SIGCONT) }
+
 // Stop sends SIGTERM, waits for the end and reports an unclean one. It may be called again, or after Kill.
 func (p *Process) Stop() error {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM)
