@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"fairlead.dev/api/core"
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/manifest/suspension"
@@ -137,20 +136,11 @@ func (r *round) examineLive(ctx context.Context, s *step, live *unstructured.Uns
 	return nil
 }
 
-// checkHold honours the suspend annotation. On a Fairlead object it stops that
-// object's own work, and its manifest still applies.
+// checkHold settles an object that is held, and removes a suspension that has lapsed.
 func (r *round) checkHold(ctx context.Context, s *step, live *unstructured.Unstructured) (*unstructured.Unstructured, bool, error) {
-	// This is how a hotfix is kept under Flux, so it has to outlast a takeover.
-	if r.Applier.Target.Tracker.Stamp(live).Directives.Ignore {
-		r.settle(ctx, s, live, Held, "it is marked reconcile: disabled or ssa: Ignore in the cluster", never)
-		return live, true, nil
-	}
-	if core.IsFairleadGroup(s.Item.Group) {
-		return live, false, nil
-	}
-	state := suspension.Read(live.GetAnnotations(), r.Now)
+	state := HoldOf(s.Item.ID, r.Applier.Target.Tracker.Stamp(live), r.Now)
 	if state.Active {
-		r.settle(ctx, s, live, Held, "it is suspended: "+state.Reason, state.Until)
+		r.settle(ctx, s, live, Held, state.Reason, state.Until)
 	}
 	if !state.Lapsed {
 		return live, state.Active, nil
