@@ -14,6 +14,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/delivery/jobttl"
 	"fairlead.dev/internal/manifest"
 )
 
@@ -84,8 +85,16 @@ func (a *Applier) Probe(ctx context.Context, item Item) (Change, error) {
 
 // NeedsLive reports whether what is sent for item depends on the live object.
 func (a *Applier) NeedsLive(item Item) bool {
-	return item.Manifest.Directives.IfNotPresent || core.IsFairleadGroup(item.Group) ||
+	return item.Manifest.Directives.IfNotPresent || core.IsFairleadGroup(item.Group) || hasTTL(item) ||
 		len(a.Ignore) > 0 && len(a.Ignore.pathsFor(item.Manifest.Content())) > 0
+}
+
+func hasTTL(item Item) bool {
+	if item.GroupKind() != jobttl.JobKind {
+		return false
+	}
+	_, found := jobttl.Of(item.Manifest.Content())
+	return found
 }
 
 // Compare finds what applying item would do to live, from the server's answer

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/delivery/jobttl"
 )
 
 func annotation(key string) path { return path{"metadata", "annotations", key} }
@@ -42,6 +43,9 @@ func (a *Applier) payload(item Item, live *unstructured.Unstructured) (*unstruct
 		if core.IsFairleadGroup(item.Group) {
 			a.yieldHandSet(desired, live)
 		}
+	}
+	if live == nil || !jobttl.HasStarted(live) {
+		jobttl.Withhold(desired)
 	}
 	a.label(desired)
 	return desired, ignored

@@ -13,6 +13,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/controller/lifecycle"
+	"fairlead.dev/internal/delivery/jobttl"
 )
 
 // Phase is what one look at an object shows.
@@ -36,7 +37,7 @@ type Verdict struct {
 }
 
 // JobKind is the kind of a Job.
-var JobKind = schema.GroupKind{Group: "batch", Kind: "Job"}
+var JobKind = jobttl.JobKind
 
 // Assess judges obj by the first of rules that is for its kind, or else by convention.
 func Assess(obj *unstructured.Unstructured, rules Rules) Verdict {
@@ -80,16 +81,30 @@ func assessByConvention(obj *unstructured.Unstructured) Verdict {
 
 // assessJob differs from kstatus, for which a running Job is current.
 func assessJob(job *unstructured.Unstructured) Verdict {
-	conditions := conditionsOf(job)
-	suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend")
-	switch {
+	verdict := JobOutcome(job)
+	if verdict.Phase == RollingOut && isSuspendedJob(job) {
+		return Verdict{}
+	}
+	return verdict
+}
+
+// JobOutcome is Ready only for a Job that is complete.
+func JobOutcome(job *unstructured.Unstructured) Verdict {
+	switch conditions := conditionsOf(job); {
 	case apimeta.IsStatusConditionTrue(conditions, "Failed"):
 		failed := apimeta.FindStatusCondition(conditions, "Failed")
 		return Verdict{Failed, fmt.Sprintf("the Job failed: %s %s", failed.Reason, failed.Message)}
-	case suspended || apimeta.IsStatusConditionTrue(conditions, "Complete"):
+	case apimeta.IsStatusConditionTrue(conditions, "Complete"):
 		return Verdict{}
+	case isSuspendedJob(job):
+		return Verdict{RollingOut, "the Job is suspended, and has not completed"}
 	}
 	return Verdict{RollingOut, "the Job has not completed"}
+}
+
+func isSuspendedJob(job *unstructured.Unstructured) bool {
+	suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend")
+	return suspended
 }
 
 // isSettled reports whether the status itself shows that no rollout is under way.

@@ -71,8 +71,10 @@ type entry struct {
 	// prompt is the watched version that made us read.
 	prompt string
 	// readyAs is the UID and generation that were last seen Ready.
-	readyAs      string
-	mayVanish    bool
+	readyAs   string
+	mayVanish bool
+	// withheld is set for a Job that has ended and has yet to get its TTL.
+	withheld     *withheldTTL
 	unreadySince time.Time
 	readAt       time.Time
 	gap          time.Duration
@@ -114,6 +116,7 @@ func (e *entry) timeUnreadiness(now time.Time) {
 }
 
 func (e *entry) judge(obj *unstructured.Unstructured, rules Rules) {
+	e.withheld = withheldTTLOf(obj)
 	if obj == nil {
 		wasAbsent := e.version == "" && !e.readAt.IsZero()
 		switch e.version = ""; {
@@ -139,12 +142,6 @@ func (e *entry) judge(obj *unstructured.Unstructured, rules Rules) {
 	}
 }
 
-// HasTTL reports whether obj is a Job that is removed once it has finished.
-func HasTTL(obj *unstructured.Unstructured) bool {
-	_, found := number(obj, "spec", "ttlSecondsAfterFinished")
-	return found && obj.GroupVersionKind().GroupKind() == JobKind
-}
-
 // Check reads the subjects that have changed since they were last judged, and sums all up.
 func (m *Monitor) Check(ctx context.Context, check Check) Report {
 	report := Report{All: Summary{State: core.Healthy}, Gating: Summary{State: core.Healthy}, FailedJobs: map[manifest.ID]bool{}}
@@ -162,9 +159,10 @@ func (m *Monitor) Check(ctx context.Context, check Check) Report {
 			report.wakeBy(check.Now.Add(check.retryGap(subject, err)))
 		} else {
 			e.recall(subject, check.Now)
+			e.startTTL(ctx, check, subject, &report)
 		}
 		if err == nil && subject.GroupKind() == JobKind {
-			report.FailedJobs[subject.ID] = e.verdict.Phase == Failed && (e.mayVanish || e.version == "")
+			report.FailedJobs[subject.ID] = e.verdict.Phase == Failed && (e.mayVanish || e.withheld != nil || e.version == "")
 		}
 		if e.verdict.Phase != Ready {
 			report.addTrouble(ctx, check, subject, e)
