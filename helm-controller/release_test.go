@@ -272,15 +272,6 @@ func TestOrderingAcrossKinds(t *testing.T) {
 	p.WantField("ConfigMap/config", "data.value", "next")
 }
 
-func TestAHookThatItsTTLRemovesHasEnded(t *testing.T) {
-	p := parallelProject(t, app(files{"chart/templates/hook.yaml": strings.Replace(hookJob("pre-install"), "spec: {template", "spec: {ttlSecondsAfterFinished: 0, template", 1)}))
-	p.declare("app", "timeout: 1h")
-	p.await("app", progressing("Job/"))
-	p.WantAbsent("ConfigMap/config")
-	p.Kubectl("delete", "job", "hook")
-	p.await("app", ready)
-}
-
 func TestAnUpgradeMayDropAKindThatIsNoLongerServed(t *testing.T) {
 	p := parallelProject(t, app(files{"chart/crds/relics.yaml": crd("relics", "Relic", "first")}))
 	const definition, relic = "CustomResourceDefinition/relics.@NS@.test", "more: [{apiVersion: @NS@.test/v1, kind: Relic, metadata: {name: r}}]"

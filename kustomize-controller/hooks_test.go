@@ -113,7 +113,7 @@ func TestANewCommitLetsARunningHookEnd(t *testing.T) {
 	first := p.Field("Job/migrate", "metadata.uid")
 
 	p.commit(files{"app/a.yaml": configMap("a", "2")})
-	p.AwaitField("Kustomization/app", "status.rollout.number", "2")
+	p.AwaitField("Kustomization/app", "status.lastAttemptedRevision", p.revision)
 	p.reconcileNow("app")
 	p.WantField("Job/migrate", "metadata.uid", first)
 

@@ -135,6 +135,9 @@ func (s *session) serverSide(mode helmv1.ServerSideApplyMode, force bool) bool {
 // whose install hooks an upgrade would leave out.
 func Install(build Build) Work {
 	return func(s *session) error {
+		if err := s.finishEarlierHooks(); err != nil {
+			return err
+		}
 		source, err := build.Open(s.ctx)
 		if err == nil {
 			err = s.render(source, build.Values, 0)
@@ -169,6 +172,9 @@ func (s *session) install() error {
 // Upgrade upgrades the release to build.
 func Upgrade(build Build) Work {
 	return func(s *session) error {
+		if err := s.finishEarlierHooks(); err != nil {
+			return err
+		}
 		source, err := build.Open(s.ctx)
 		if err != nil {
 			return err
@@ -205,6 +211,9 @@ func (s *session) upgrade() error {
 // Rollback makes a new revision that equals version.
 func Rollback(version int) Work {
 	return func(s *session) error {
+		if err := s.finishEarlierHooks(); err != nil {
+			return err
+		}
 		spec := s.Spec.Rollback
 		s.keepsData = isGuarded(s.Spec)
 		serverSide := s.serverSide(spec.ServerSideApply, spec.Force)
@@ -229,6 +238,9 @@ func Uninstall(s *session) error { return s.uninstall(false) }
 func Undo(s *session) error { return s.uninstall(isGuarded(s.Spec)) }
 
 func (s *session) uninstall(keepData bool) error {
+	if err := s.finishEarlierHooks(); err != nil {
+		return err
+	}
 	spec := s.Spec.Uninstall
 	all, err := SurveyAll(s.ctx, s.pruner(), s.Inventory, s.Stored.Newest)
 	if err != nil {
@@ -263,6 +275,9 @@ func (s *session) uninstall(keepData bool) error {
 
 // Test runs the chart's tests on the newest revision.
 func Test(s *session) error {
+	if err := s.finishEarlierHooks(); err != nil {
+		return err
+	}
 	config, _, err := s.configure(false)
 	if err != nil {
 		return err

@@ -16,7 +16,6 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/delivery/apply"
-	"fairlead.dev/internal/manifest/suspension"
 )
 
 // Adopt takes over a revision that someone else made, and finds out whether it
@@ -99,8 +98,7 @@ func (s *session) writeTranslated(ctx context.Context, item apply.Item) error {
 		change, err = applier.Probe(ctx, item)
 	case !s.isOfRelease(live) && s.Spec.Upgrade.DisableTakeOwnership:
 		err = errors.New("it exists and is no part of the release, and upgrade.disableTakeOwnership is set")
-	case !core.IsFairleadGroup(item.Group) && suspension.Read(live.GetAnnotations(), time.Now()).Active:
-		s.outcome.Deferred = append(s.outcome.Deferred, item.ID)
+	case s.deferIfHeld(item.ID, target.Tracker.Stamp(live), item.Manifest.Directives.Ignore):
 		return nil
 	default:
 		change, err = applier.Compare(ctx, item, live)

@@ -1,12 +1,12 @@
 package helm
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"helm.sh/helm/v4/pkg/kube"
 	corev1 "k8s.io/api/core/v1"
@@ -20,10 +20,9 @@ import (
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
-	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/hooks"
 	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/manifest/suspension"
 )
 
 func init() { kube.ManagedFieldsManager = core.HelmFieldManager }
@@ -40,7 +39,7 @@ type client struct {
 	takesOwnership bool
 	// spared are left out of every write and wait.
 	spared map[manifest.ID]bool
-	// keptHooks were not deleted, because they hold data.
+	// keptHooks were not deleted, because they hold data or the job was cancelled.
 	keptHooks map[manifest.ID]bool
 	// deleteErr is why the last Delete failed.
 	deleteErr error
@@ -122,7 +121,12 @@ func (c *client) Create(resources kube.ResourceList, options ...kube.ClientCreat
 	if len(resources) == 0 {
 		return &kube.Result{}, nil
 	}
+	// The next job would have to wait for a hook that began now.
+	if err := context.Cause(c.session.ctx); err != nil && slices.ContainsFunc(resources, isHook) {
+		return &kube.Result{}, err
+	}
 	c.label(resources)
+	withholdTTLs(resources)
 	if slices.ContainsFunc(resources, c.isKeptHook) {
 		// Only an apply can write an object that is still there.
 		options = append(slices.Clip(options), kube.ClientCreateOptionServerSideApply(true, true))
@@ -136,16 +140,13 @@ func (c *client) Update(originals, targets kube.ResourceList, options ...kube.Cl
 	s := c.session
 	ctx, cancel := s.writes()
 	defer cancel()
-	for _, info := range targets {
-		at := locationOf(info)
-		view, _ := s.Connection.Target.Tracker.Owned(ctx, s.watches, at.Resource, at.ID)
-		if !core.IsFairleadGroup(at.Group) && suspension.Read(view.Item.Annotations, time.Now()).Active {
-			c.spared[at.ID] = true
-			s.outcome.Deferred = append(s.outcome.Deferred, at.ID)
-		}
+	if err := c.spareHeld(ctx, originals, targets); err != nil {
+		// Helm reads the result also after an error.
+		return &kube.Result{}, err
 	}
 	targets = c.unspared(targets)
 	c.label(targets)
+	withholdTTLs(targets)
 	result, err := c.Interface.Update(originals.Intersect(targets), targets, options...)
 	if err != nil {
 		return result, err
@@ -170,7 +171,8 @@ func (s *session) deleteDoomed(leftovers []prune.Leftover) error {
 
 func (c *client) Delete(resources kube.ResourceList, policy metav1.DeletionPropagation) (*kube.Result, []error) {
 	for _, info := range resources.Filter(isHook) {
-		c.keptHooks[locationOf(info).ID] = c.hookHoldsData(locationOf(info).ID)
+		// After a cancellation a hook may still be running, and may need the others.
+		c.keptHooks[locationOf(info).ID] = c.session.ctx.Err() != nil || c.hookHoldsData(locationOf(info).ID)
 	}
 	resources = resources.Filter(func(info *resource.Info) bool { return !c.isKeptHook(info) })
 	if !c.uninstalling {
@@ -187,8 +189,8 @@ func (c *client) Delete(resources kube.ResourceList, policy metav1.DeletionPropa
 
 // hookHoldsData reports whether the guard overrules a hook's deletion policy. A Job or pod runs only if it is made anew.
 func (c *client) hookHoldsData(id manifest.ID) bool {
-	s, kind := c.session, id.GroupKind()
-	return isGuarded(s.Spec) && kind != health.JobKind && kind != podKind && s.pruner().LosesData(s.ctx, id)
+	s := c.session
+	return isGuarded(s.Spec) && !hooks.Runs(id) && s.pruner().LosesData(s.ctx, id)
 }
 
 func (c *client) isKeptHook(info *resource.Info) bool {

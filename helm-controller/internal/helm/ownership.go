@@ -42,16 +42,11 @@ func (s *session) checkInstall(release *Release) error {
 		if item.Resource.Empty() {
 			continue
 		}
-		view, err := target.Tracker.Owned(s.ctx, s.watches, item.Resource, item.ID)
+		live, err := target.Lookup(s.ctx, s.watches, item.Location, 0)
 		if err != nil {
-			live, err := target.Read(s.ctx, item.Location)
-			if live != nil {
-				view.Item = target.Tracker.Stamp(live)
-			} else if err != nil {
-				return err
-			}
+			return err
 		}
-		if owner := view.Item.Owner; target.IsOfAnotherInstall(s.ctx, owner, s.Owner) {
+		if owner := live.Owner; target.IsOfAnotherInstall(s.ctx, owner, s.Owner) {
 			return fmt.Errorf("%s belongs to HelmRelease %s: %w", item, owner.SeenBy(s.Owner), ErrOtherInstall)
 		}
 	}

@@ -93,7 +93,7 @@ func (s *session) awaitKinds(kinds []schema.GroupVersionKind) error {
 			if _, missing := served.mapper.RESTMapping(kinds[i].GroupKind(), kinds[i].Version); missing != nil {
 				wakeAt := time.Now().Add(pause)
 				s.started, pause = wakeAt, discoveryGap
-				return health.Summary{State: core.Progressing, Problems: []string{kinds[i].GroupKind().String() + ": its CRD is not served yet"}}, wakeAt, nil
+				return pending(kinds[i].GroupKind().String()+": its CRD is not served yet", false), wakeAt, nil
 			}
 		}
 		return health.Summary{State: core.Healthy}, time.Time{}, err

@@ -52,7 +52,11 @@ type Release struct {
 	asWritten map[manifest.ID]*unstructured.Unstructured
 
 	// hooks are the manifests of the hooks.
-	hooks      []string
+	hooks []string
+	// unfinishedHooks are those that have begun, if not all of them have succeeded.
+	unfinishedHooks       []*releasev1.Hook
+	isInstall, isRollback bool
+
 	values     []byte
 	serverSide bool
 }
@@ -67,6 +71,8 @@ func summarize(ctx context.Context, target *cluster.Target, release *releasev1.R
 	for _, hook := range release.Hooks {
 		summary.hooks = append(summary.hooks, hook.Manifest)
 	}
+	summary.unfinishedHooks = unfinishedHooks(release)
+	summary.isInstall, summary.isRollback = release.Info.FirstDeployed.Equal(release.Info.LastDeployed), release.Info.RollbackRevision > 0
 	var err error
 	if summary.values, err = canonicalJSON(release.Config); err != nil {
 		return nil, err

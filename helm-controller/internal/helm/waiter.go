@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"helm.sh/helm/v4/pkg/kube"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"fairlead.dev/api/core"
@@ -26,15 +24,6 @@ const (
 	quietProgress  = time.Second
 	problemsToShow = 10
 )
-
-var podKind = schema.GroupKind{Kind: "Pod"}
-
-// A hook's pod is done when it has ended, not when it runs.
-var hookPodRules = sync.OnceValues(func() (health.Rules, error) {
-	return health.CompileRules([]core.HealthCheckExpr{{
-		APIVersion: "v1", Kind: "Pod", Current: "status.phase == 'Succeeded'", Failed: "status.phase == 'Failed'",
-	}})
-})
 
 // waiter implements Helm's waits on the tracker.
 type waiter struct {
@@ -54,21 +43,6 @@ func (w *waiter) WaitWithJobs(resources kube.ResourceList, timeout time.Duration
 	monitor, subjects := monitorFor(w.client.unspared(resources), s.Rules)
 	s.outcome.Monitor = monitor
 	return s.awaitHealthy(monitor, subjects, timeout)
-}
-
-// WatchUntilReady is Helm's wait for one hook.
-func (w *waiter) WatchUntilReady(resources kube.ResourceList, timeout time.Duration) (err error) {
-	var rules health.Rules
-	if slices.ContainsFunc(resources, func(info *resource.Info) bool { return locationOf(info).GroupKind() == podKind }) {
-		if rules, err = hookPodRules(); err != nil {
-			return err
-		}
-	}
-	monitor, subjects := monitorFor(resources.Filter(func(info *resource.Info) bool {
-		kind := locationOf(info).GroupKind()
-		return kind == health.JobKind || kind == podKind
-	}), rules)
-	return w.client.session.awaitHealthy(monitor, subjects, timeout)
 }
 
 // monitorFor starts from the server's answers to Helm's writes, which saves reading each object.
@@ -109,19 +83,14 @@ func (w *waiter) WaitForDelete(resources kube.ResourceList, timeout time.Duratio
 	}
 	return s.await(timeout, func(ctx context.Context, _ bool) (health.Summary, time.Time, error) {
 		for ; len(left) > 0; left = left[1:] {
-			// A hook that someone else made has no labels of ours, so the watch may stay silent.
+			// This only subscribes. The read decides, and is repeated since the watch may be forbidden or blind to the object.
 			_, _ = target.Tracker.Owned(ctx, s.watches, left[0].Resource, left[0].ID)
 			if live, err := target.Read(ctx, left[0]); live != nil || err != nil {
-				return health.Summary{State: core.Progressing, Problems: []string{left[0].String() + ": it is terminating"}}, time.Now().Add(unwatchedGap), err
+				return pending(left[0].String()+": it is terminating", false), time.Now().Add(unwatchedGap), err
 			}
 		}
 		return health.Summary{State: core.Healthy}, time.Time{}, nil
 	})
-}
-
-func isHook(info *resource.Info) bool {
-	obj, ok := info.Object.(*unstructured.Unstructured)
-	return ok && obj.GetAnnotations()["helm.sh/hook"] != ""
 }
 
 // await calls look whenever something that it read has changed, or at the time

@@ -87,7 +87,10 @@ func (r *run) release(ctx context.Context, step decide.Step) (lifecycle.Result, 
 			r.start(step, helm.Trial(work))
 			return r.whileRunning(nil)
 		}
-		proposal := r.proposeChange(ctx, obstacle.foreseen.Proposal)
+		proposal, err := r.proposeChange(ctx, obstacle.foreseen.Proposal)
+		if err != nil {
+			return r.holdSteady(ctx, err)
+		}
 		if changesNothing = len(proposal.Steps) == 0; !r.gate(proposal) {
 			return r.whileHeld(ctx)
 		}

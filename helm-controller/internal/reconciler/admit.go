@@ -67,7 +67,7 @@ func (r *run) spendApproval() {
 }
 
 // proposeChange makes a plan of a trial, by comparing its manifest with the release's.
-func (r *run) proposeChange(ctx context.Context, trial *helm.Proposal) plan.Proposal {
+func (r *run) proposeChange(ctx context.Context, trial *helm.Proposal) (plan.Proposal, error) {
 	// Even an empty inventory names its cluster, so that an approval holds for no other.
 	r.saveInventory(r.inventory)
 	proposal := r.propose(trial.Deletions, len(trial.Release.Items))
@@ -90,14 +90,16 @@ func (r *run) proposeChange(ctx context.Context, trial *helm.Proposal) plan.Prop
 			before, step.Action = old.Content(), core.PlanChange
 		}
 		if !item.Resource.Empty() {
-			if view, _ := r.connection.Target.Tracker.Owned(ctx, r.Watches, item.Resource, item.ID); view.Found {
-				step.UID, step.Action = view.Item.UID, core.PlanChange
+			if live, err := r.connection.Target.Lookup(ctx, r.Watches, item.Location, r.hr.Spec.Interval.Duration); err != nil {
+				return proposal, err
+			} else if live.UID != "" {
+				step.UID, step.Action = live.UID, core.PlanChange
 			}
 		}
 		step.Diff = masking.Fields(before, item.Manifest.Content())
 		proposal.Steps = append(proposal.Steps, step)
 	}
-	return proposal
+	return proposal, nil
 }
 
 // driftMode is driftDetection.mode, as far as sync.selfHeal has not overruled it.

@@ -62,6 +62,9 @@ func (r *run) uninstallAsAccount(ctx context.Context) error {
 	waiting := errclass.Wait(meta.ProgressingReason, errors.New("uninstalling release "+r.hr.Status.ReleaseName))
 	if job := r.State.job; job != nil {
 		if ended, _ := r.tend(ctx); !ended {
+			if _, progress, _ := job.Poll(); len(progress.Problems) > 0 {
+				waiting = fmt.Errorf("%w: waiting for %s", waiting, progress.Problems[0])
+			}
 			return cmp.Or(r.State.obstacle.err, waiting)
 		}
 		job.Cancel()

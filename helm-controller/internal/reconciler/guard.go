@@ -124,6 +124,10 @@ func (r *run) pruneLeftovers(ctx context.Context) error {
 			r.WakeAt(leftover.Until)
 		}
 	}
+	for id, entry := range current {
+		entry.Failed = r.inventory[id].Failed
+		current[id] = entry
+	}
 	r.saveInventory(current)
 	return err
 }

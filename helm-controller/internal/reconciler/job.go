@@ -158,6 +158,7 @@ func (r *run) acceptRelease(job *job, proposal *helm.Proposal, snapshot *helmv1.
 // whileRunning ends a pass during which a job runs.
 func (r *run) whileRunning(err error) (lifecycle.Result, error) {
 	job := r.State.job
+	_, progress, _ := job.Poll()
 	switch {
 	case err != nil:
 		return r.NotSynced(err)
@@ -168,6 +169,9 @@ func (r *run) whileRunning(err error) (lifecycle.Result, error) {
 	case job.step == decide.Uninstall && !job.tentative:
 		r.ObserveUnapplied(meta.ProgressingReason, "")
 		return lifecycle.Result{Progressing: true, Message: "Uninstalling release " + r.releaseName()}, nil
+	case job.admitted == nil && len(progress.Problems) > 0:
+		r.ObserveUnapplied(meta.ProgressingReason, "")
+		return lifecycle.Result{Progressing: true, Message: "Waiting for " + phrase.List(progress.Problems, "; ", delivery.ItemsToShow)}, nil
 	case job.admitted == nil:
 		// Nothing has changed yet, and perhaps nothing will.
 		if r.HoldsBack() {
@@ -176,7 +180,6 @@ func (r *run) whileRunning(err error) (lifecycle.Result, error) {
 		return lifecycle.Result{Undecided: true}, nil
 	}
 	message := fmt.Sprintf("Running the %s of release %s with chart %s", job.admitted.Action, r.releaseName(), chartOf(*job.admitted))
-	_, progress, _ := job.Poll()
 	if len(progress.Problems) > 0 {
 		message += ": waiting for " + phrase.List(progress.Problems, "; ", delivery.ItemsToShow)
 	} else {

@@ -25,7 +25,6 @@ import (
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/manifest/suspension"
 )
 
 const (
@@ -158,16 +157,21 @@ const driftRetry = 15 * time.Second
 
 // isOrWasSuspended picks the objects that need looking after even without drift detection.
 func (r *run) isOrWasSuspended(ctx context.Context, item apply.Item) bool {
-	view, _ := r.connection.Target.Tracker.Owned(ctx, r.Watches, item.Resource, item.ID)
-	state := suspension.Read(view.Item.Annotations, r.Now())
-	return (state.Active || state.Lapsed) && !core.IsFairleadGroup(item.Group) || slices.Contains(r.hr.Status.DeferredObjects, item.Encode())
+	live, err := r.connection.Target.Lookup(ctx, r.Watches, item.Location, r.hr.Spec.Interval.Duration)
+	hold := converge.HoldOf(item.ID, live, r.Now())
+	if err != nil {
+		r.Note(delivery.ReasonDriftDetected, fmt.Sprintf("whether %s is suspended is unknown: %v", item, err))
+	}
+	return hold.Active || hold.Lapsed || slices.Contains(r.hr.Status.DeferredObjects, item.Encode())
 }
 
 func (r *run) checkHealth(ctx context.Context) {
 	var subjects []health.Subject
 	for _, item := range r.stored.Newest.Items {
 		subject := health.Subject{Location: item.Location, Owned: true}
-		if item.GroupKind() == health.JobKind && health.HasTTL(item.Manifest.Content()) {
+		if r.inventory[item.ID].Failed {
+			subject.IfAbsent = &health.Verdict{Phase: health.Failed, Message: "the Job failed, and its TTL has removed it"}
+		} else if item.GroupKind() == health.JobKind && health.HasTTL(item.Manifest.Content()) {
 			subject.IfAbsent = &health.Verdict{}
 		}
 		// What a failed revision has left unready is not going to come by waiting.
@@ -179,6 +183,13 @@ func (r *run) checkHealth(ctx context.Context) {
 		Target: r.connection.Target, Watches: r.Watches, Subjects: subjects, Secrets: r.State.secrets,
 		Now: r.Now(), Interval: r.hr.Spec.Interval.Duration, Overdue: true,
 	})
+	for id, failed := range found.FailedJobs {
+		if entry, recorded := r.inventory[id]; recorded && entry.Failed != failed {
+			entry.Failed = failed
+			r.inventory[id] = entry
+			r.saveInventory(r.inventory)
+		}
+	}
 	r.WakeAt(found.WakeAt)
 	r.ObserveHealth(found.All, r.stored.Revisions[0].Status == common.StatusFailed)
 }

@@ -3,7 +3,6 @@ package hooks
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
@@ -21,19 +19,13 @@ import (
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/jobttl"
 	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
 )
 
 // runAnnotation marks a hook with its run, so that one made just before a crash is not made again.
 const runAnnotation = "kustomize." + core.Domain + "/hook-run"
-
-// unwatchedGap paces the wait for a hook where no watch is allowed.
-const unwatchedGap = 2 * time.Second
-
-const ttlField = "ttlSecondsAfterFinished"
-
-var podKind = schema.GroupKind{Kind: "Pod"}
 
 // ErrFailed marks the failure of a hook itself, as opposed to that of a request.
 var ErrFailed = errors.New("hook failed")
@@ -82,11 +74,11 @@ func (r Runner) Run(ctx context.Context, phase Phase, hooks []Hook) (waiting []s
 			failures = append(failures, fmt.Errorf("%s %w: %s: it has not ended within %s", phase, ErrFailed, hook, r.Timeout))
 		}
 	}
-	// A hook that a running one may need, such as its ServiceAccount, stays until the phase is over.
-	if len(waiting) == 0 {
-		failures = append(failures, r.cleanUp(ctx, phase, hooks, len(failures) == 0))
+	// While a hook runs, a failure must start no rollback, and the hooks that it may need must stay.
+	if len(waiting) > 0 {
+		return waiting, nil
 	}
-	return waiting, errors.Join(failures...)
+	return nil, errors.Join(append(failures, r.cleanUp(ctx, phase, hooks, len(failures) == 0))...)
 }
 
 func (r Runner) status(phase Phase, hook Hook) *kustomizev1.HookStatus {
@@ -116,10 +108,7 @@ func (r Runner) advance(ctx context.Context, phase Phase, hook Hook) (kustomizev
 	if err != nil {
 		return running, err
 	}
-	if _, err := r.Applier.Target.Tracker.Owned(ctx, r.Watches, item.Resource, item.ID); err != nil {
-		r.WakeAt(r.Now.Add(unwatchedGap))
-	}
-	live, err := r.Applier.Target.Read(ctx, item.Location)
+	live, err := r.observer().Read(ctx, item.Location)
 	if err != nil {
 		return running, err
 	}
@@ -133,14 +122,11 @@ func (r Runner) advance(ctx context.Context, phase Phase, hook Hook) (kustomizev
 			return running, err
 		}
 	}
-	if status.Result, status.Message = judge(hook, live); status.Result != kustomizev1.HookRunning && runs(hook.ID) {
+	if status.Result, status.Message = judge(hook, live); status.Result != kustomizev1.HookRunning && Runs(hook.ID) {
 		r.Ended(*status, item.ID)
 	}
 	return *status, nil
 }
-
-// runs reports whether an object does its work once, and so has to be made anew for each run.
-func runs(id manifest.ID) bool { return id.GroupKind() == health.JobKind || id.GroupKind() == podKind }
 
 // start returns this run's object, or nil while an earlier run's is in the way.
 func (r Runner) start(ctx context.Context, run string, item apply.Item, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
@@ -148,15 +134,13 @@ func (r Runner) start(ctx context.Context, run string, item apply.Item, live *un
 		return live, nil
 	}
 	if live != nil {
-		if gone, err := r.makeWay(ctx, item, live); !gone {
+		if gone, err := r.deleteEarlierRun(ctx, item, live); !gone {
 			return nil, err
 		}
 	}
 	content := item.Manifest.Content()
 	// A TTL could remove a Job that has failed before that is seen, so it starts only in cleanUp.
-	if item.GroupKind() == health.JobKind {
-		unstructured.RemoveNestedField(content.Object, "spec", ttlField)
-	}
+	jobttl.Remove(content)
 	err := unstructured.SetNestedField(content.Object, run, "metadata", "annotations", runAnnotation)
 	if err == nil {
 		item.Manifest, err = manifest.New(content.Object, item.Manifest.Origin)
@@ -174,20 +158,17 @@ func (r Runner) start(ctx context.Context, run string, item apply.Item, live *un
 	return r.Applier.Write(ctx, change)
 }
 
-// makeWay deletes an earlier run's Job or pod. Objects of other kinds are applied in place.
-func (r Runner) makeWay(ctx context.Context, item apply.Item, live *unstructured.Unstructured) (bool, error) {
+// deleteEarlierRun deletes an earlier run's Job or pod. Objects of other kinds are applied in place.
+func (r Runner) deleteEarlierRun(ctx context.Context, item apply.Item, live *unstructured.Unstructured) (bool, error) {
 	owner := r.Applier.Target.Tracker.Stamp(live).Owner
 	earlier, _ := manifest.New(live.Object, "")
 	switch {
-	case owner != r.Owner && (owner.Name != "" || runs(item.ID) && earlier.Ordering.Hook.Key == ""):
+	case owner != r.Owner && (owner.Name != "" || Runs(item.ID) && earlier.Ordering.Hook.Key == ""):
 		return false, errors.New("an object of that name exists, and is no hook of this Kustomization")
-	case !runs(item.ID):
+	case !Runs(item.ID):
 		return true, nil
 	}
-	// A migration that is cut off halfway can leave its data broken.
-	deadline := live.GetCreationTimestamp().Add(r.Timeout + time.Second)
-	if result, _ := judge(Hook{Object: item.Manifest}, live); result == kustomizev1.HookRunning && r.Now.Before(deadline) {
-		r.WakeAt(deadline)
+	if r.observer().IsRunning(live, r.Timeout) {
 		return false, nil
 	}
 	if err := r.delete(ctx, item, live.GetUID()); err != nil {
@@ -212,36 +193,25 @@ func (r Runner) delete(ctx context.Context, item apply.Item, uid types.UID) erro
 
 // startTTL gives a Job that has ended the TTL of its manifest.
 func (r Runner) startTTL(ctx context.Context, item apply.Item, uid types.UID) error {
-	ttl, _, _ := unstructured.NestedFieldNoCopy(item.Manifest.Content().Object, "spec", ttlField)
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": uid}, "spec": map[string]any{ttlField: ttl}})
-	if err == nil {
-		_, err = r.Applier.Target.Endpoint(item.Location).Patch(ctx, item.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: r.Applier.FieldManager})
-	}
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	seconds, _ := jobttl.Of(item.Manifest.Content())
+	return jobttl.Start(ctx, r.Applier.Target, item.Location, uid, seconds)
 }
 
 func judge(hook Hook, live *unstructured.Unstructured) (kustomizev1.HookResult, string) {
-	switch {
-	case !runs(hook.ID):
+	if !Runs(hook.ID) {
 		return kustomizev1.HookSucceeded, ""
-	case live == nil:
-		return kustomizev1.HookFailed, "it was deleted before it ended"
 	}
-	// One that is being deleted may have ended before.
-	live.SetDeletionTimestamp(nil)
-	verdict := health.Assess(live, nil)
-	podPhase, _, _ := unstructured.NestedString(live.Object, "status", "phase")
-	paused, _, _ := unstructured.NestedBool(live.Object, "spec", "suspend")
-	switch isPod := hook.GroupKind() == podKind; {
-	case isPod && podPhase == "Succeeded" || !isPod && !paused && verdict.Phase == health.Ready:
+	switch verdict := Assess(live); verdict.Phase {
+	case health.Ready:
 		return kustomizev1.HookSucceeded, ""
-	case isPod && podPhase == "Failed" || !isPod && verdict.Phase == health.Failed:
+	case health.Failed:
 		return kustomizev1.HookFailed, verdict.Message
 	}
 	return kustomizev1.HookRunning, ""
+}
+
+func (r Runner) observer() Observer {
+	return Observer{Target: r.Applier.Target, Watches: r.Watches, Now: r.Now, WakeAt: r.WakeAt}
 }
 
 func (r Runner) losesData(ctx context.Context, hook Hook) bool {
@@ -259,7 +229,7 @@ func (r Runner) cleanUp(ctx context.Context, phase Phase, hooks []Hook, succeede
 		due := succeeded && slices.Contains(hook.policies, onSuccess) || status.Result == kustomizev1.HookFailed && slices.Contains(hook.policies, onFailure)
 		finish := r.delete
 		if !due || hook.Directives.NoPrune || r.losesData(ctx, hook) {
-			if finish = r.startTTL; hook.GroupKind() != health.JobKind || !health.HasTTL(hook.Content()) {
+			if finish = r.startTTL; !health.HasTTL(hook.Content()) {
 				continue
 			}
 		}

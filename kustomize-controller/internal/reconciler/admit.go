@@ -52,6 +52,9 @@ func (r *run) keyLoader(ctx context.Context) func() (plankey.Key, error) {
 func (r *run) control(ctx context.Context) (lifecycle.Result, error) {
 	status := &r.ks.Status
 	if !r.isControlled() {
+		if err := r.awaitEarlierHooks(ctx); err != nil {
+			return r.holdSteady(ctx, err)
+		}
 		r.dropStalePlan()
 		status.Admitted, status.Rollout, status.LastHealthy, status.RolledBack, r.State.healthy = nil, nil, nil, nil, nil
 		return r.deliver(ctx, r.latest)
@@ -71,6 +74,11 @@ func (r *run) control(ctx context.Context) (lifecycle.Result, error) {
 		}
 		if !proceed {
 			return r.whileWaiting(ctx)
+		}
+	}
+	if status.Admitted != nil && status.Admitted.Content != content {
+		if err := r.awaitEarlierHooks(ctx); err != nil {
+			return r.holdSteady(ctx, err)
 		}
 	}
 	r.admit(content)

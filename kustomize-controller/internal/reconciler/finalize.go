@@ -94,6 +94,9 @@ func (r *run) deleteAll(ctx context.Context) error {
 	if err := r.loadInventory(); err != nil {
 		return err
 	}
+	if err := r.awaitEarlierHooks(ctx); err != nil {
+		return err
+	}
 	delete(r.inventory, r.self())
 	leftovers, unexamined := r.pruner().Survey(ctx, r.inventory)
 	// Nobody would be left to lift a hold.

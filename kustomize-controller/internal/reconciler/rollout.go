@@ -77,6 +77,12 @@ func (r *run) gates(obj manifest.Object) bool {
 		slices.ContainsFunc(set.Hooks, func(hook hooks.Hook) bool { return hook.RunsIn(hooks.PostSync) }))
 }
 
+// awaitEarlierHooks returns a waiting error while a hook of the last rollout runs.
+func (r *run) awaitEarlierHooks(ctx context.Context) error {
+	observer := hooks.Observer{Target: r.target, Watches: r.Watches, Now: r.Now(), WakeAt: r.WakeAt}
+	return observer.AwaitRollout(ctx, r.ks.Status.Rollout, r.inventory, r.ks.HealthTimeout())
+}
+
 // runHooks returns nil once all of due have succeeded.
 func (r *run) runHooks(ctx context.Context, set *desired.Set, phase hooks.Phase, due []hooks.Hook) error {
 	if len(due) == 0 {
