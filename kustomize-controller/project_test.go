@@ -110,7 +110,8 @@ func (p *project) end() {
 		if err := testenv.StatusInvariants(&ks); err != nil {
 			p.t.Errorf("Kustomization %s: %v", ks.Name, err)
 		}
-		suspend := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"suspend":true}}`))
+		// Finalizing would cost as many requests as many a test makes.
+		suspend := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null},"spec":{"suspend":true}}`))
 		check(p.t, client.IgnoreNotFound(env.Client.Patch(ctx, &ks, suspend)))
 	}
 	check(p.t, env.Client.DeleteAllOf(ctx, p.Named("Kustomization/"), client.InNamespace(p.ns)))

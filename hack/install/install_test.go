@@ -63,8 +63,9 @@ var installed string
 func install(t *testing.T, dir string) {
 	t.Helper()
 	if installed != dir {
-		env.KubectlWithInput(t, build(t, dir), "apply", "--warnings-as-errors", "-f", "-")
-		env.Kubectl(t, "wait", "crds", "--all", "--for=condition=Established")
+		// kubectl's own types give the same patches as the server's OpenAPI, which it would parse again for each object.
+		env.KubectlWithInput(t, build(t, dir), "apply", "--warnings-as-errors", "--openapi-patch=false", "-f", "-")
+		env.AwaitCRDs(t)
 		installed = dir
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"fairlead.dev/internal/testing/testenv"
 )
 
 var (
@@ -51,10 +53,8 @@ var (
 
 // readUsages builds the fairlead command, and returns the usage of "fairlead", "fairlead get" and so on.
 func readUsages(t *testing.T) map[string]usage {
-	program := filepath.Join(t.TempDir(), "fairlead")
-	if output, err := exec.Command("go", "build", "-C", filepath.Join(repositoryRoot, "cli"), "-ldflags=-s -w", "-o", program).CombinedOutput(); err != nil {
-		t.Fatalf("building the command: %v\n%s", err, output)
-	}
+	program, err := testenv.Program("cli")
+	check(t, err)
 	usages := map[string]usage{}
 	for queue := []string{"fairlead"}; len(queue) > 0; queue = queue[1:] {
 		help, err := exec.Command(program, append([]string{"help"}, strings.Fields(queue[0])[1:]...)...).Output()

@@ -58,7 +58,7 @@ var applied string
 func applyManifests(t *testing.T, wanted settings) {
 	if applied != wanted.manifests {
 		env.KubectlWithInput(t, run(t, ".", "kustomize", "build", wanted.manifests), "apply", "--server-side", "-f", "-")
-		env.Kubectl(t, "wait", "crds", "--all", "--for=condition=Established")
+		env.AwaitCRDs(t)
 		awaitRights(t, wanted)
 		applied = wanted.manifests
 	}

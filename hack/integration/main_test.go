@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"fairlead.dev/internal/testing/testenv"
@@ -38,22 +37,13 @@ func buildControllers() error {
 	if err != nil {
 		return err
 	}
-	built, failures := make([]string, len(folders)), make([]error, len(folders))
-	var builds sync.WaitGroup
-	// More linkers at once would want too much memory.
-	slots := make(chan struct{}, 2)
-	for i, folder := range folders {
-		builds.Go(func() {
-			slots <- struct{}{}
-			defer func() { <-slots }()
-			built[i], failures[i] = env.BuildNeighbour(filepath.Base(folder))
-		})
+	for _, folder := range folders {
+		name := filepath.Base(folder)
+		if programs[name], err = testenv.Program(name); err != nil {
+			return err
+		}
 	}
-	builds.Wait()
-	for _, program := range built {
-		programs[filepath.Base(program)] = program
-	}
-	return errors.Join(failures...)
+	return nil
 }
 
 // run gives the program none of the user's settings.

@@ -11,6 +11,8 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -82,6 +84,23 @@ func (e *Env) AwaitAccess(t testing.TB, namespace, account string, request autho
 		}
 		if review.Status.Allowed != want {
 			return fmt.Errorf("%s may %s %s: %t", account, request.Verb, request.Resource, review.Status.Allowed)
+		}
+		return nil
+	})
+}
+
+// AwaitCRDs waits until every CRD is established. `kubectl wait` takes seconds for that.
+func (e *Env) AwaitCRDs(t testing.TB) {
+	t.Helper()
+	Eventually(t, func() error {
+		var crds apiextensionsv1.CustomResourceDefinitionList
+		if err := e.Client.List(t.Context(), &crds); err != nil {
+			return err
+		}
+		for _, crd := range crds.Items {
+			if !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) {
+				return fmt.Errorf("%s is not established", crd.Name)
+			}
 		}
 		return nil
 	})

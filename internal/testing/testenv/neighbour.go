@@ -2,29 +2,14 @@ package testenv
 
 import (
 	"context"
-	"fmt"
-	"os/exec"
 	"path/filepath"
 
 	"fairlead.dev/internal/testing/localcluster"
 )
 
-// BuildNeighbour builds one of Fairlead's controllers, and returns the program's path.
-func (e *Env) BuildNeighbour(name string) (string, error) {
-	root, err := RepositoryRoot()
-	if err != nil {
-		return "", err
-	}
-	program := filepath.Join(e.dir, name)
-	if output, err := exec.Command("go", "build", "-C", filepath.Join(root, name), "-ldflags=-s -w", "-o", program).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
-	}
-	return program, nil
-}
-
-// StartNeighbour builds another of Fairlead's controllers, and runs it with every right until the Env stops.
+// StartNeighbour runs another of Fairlead's controllers with every right until the Env stops.
 func (e *Env) StartNeighbour(name string, args ...string) (*Process, error) {
-	program, err := e.BuildNeighbour(name)
+	program, err := Program(name)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +20,7 @@ func (e *Env) StartNeighbour(name string, args ...string) (*Process, error) {
 	var process *Process
 	err = localcluster.RetryOnTakenPort(func() (err error) {
 		process, err = localcluster.StartController(context.Background(), localcluster.ControllerOptions{
-			Program: program, Kubeconfig: kubeconfig, LogFile: program + ".log", Args: args,
+			Program: program, Kubeconfig: kubeconfig, LogFile: filepath.Join(e.dir, name+".log"), Args: args,
 		})
 		return err
 	})
