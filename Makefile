@@ -35,12 +35,19 @@ WITH_TOOLS := hack/scripts/with-tools
 CLUSTER_TOOLS := kube-apiserver etcd kubectl
 TEST_TOOLS := $(CLUSTER_TOOLS) kustomize helm sops age age-keygen git gpg sshd ssh-keygen docker-registry cosign rclone chromium
 
-# Most test packages start an API server, which wants about a core.
-TEST_JOBS ?= $(shell n=$$(getconf _NPROCESSORS_ONLN); echo $$((n > 4 ? 4 : n)))
+# The packages whose tests need servers or tools. The slowest come first, so that none of them runs alone at the end.
+SERVER_PACKAGES := ./helm-controller ./kustomize-controller ./hack/integration ./cli/internal/adoption ./source-controller \
+	./notification-controller ./cli/internal/command ./hack/install ./cli/internal/local ./image-automation-controller \
+	./cli/internal/ui ./cli/internal/provenance ./hack/dist ./hack/images ./hack/sandbox ./internal/testing/... \
+	./internal/build/decrypt ./internal/remote/git ./internal/remote/registry
+UNIT_PACKAGES = $(filter-out $(shell go list $(SERVER_PACKAGES)),$(shell go list $(PACKAGES)))
+
+# A package that starts servers keeps less than one core busy, so even two cores have room for four.
+TEST_JOBS ?= 4
 
 FUZZ_TIME ?= 30s
 
-.PHONY: help build cli install dist version generate tidy verify vet lint test test-upgrade fuzz bench soak images e2e-build e2e demo down
+.PHONY: help build cli install dist version generate tidy verify vet lint test test-unit test-upgrade fuzz bench soak images e2e-build e2e demo down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -63,9 +70,12 @@ install: cli ## Install the fairlead command into PREFIX/bin
 	mkdir -p '$(INSTALL_DIR)'
 	install -m 755 bin/fairlead '$(INSTALL_DIR)/fairlead'
 
-# Go's cache of results does not see the servers, tools and programs that the tests start.
-test: ## Run the tests
-	@$(WITH_TOOLS) $(TEST_TOOLS) -- go test -count=1 -vet=off -p $(TEST_JOBS) $(PACKAGES)
+test: ## Run all tests
+	@$(WITH_TOOLS) $(TEST_TOOLS) -- hack/scripts/test $(TEST_JOBS) $(SERVER_PACKAGES) $(PACKAGES)
+
+# The tests can find no program, so one that needs a server or a tool fails here. docs/development.md says what to do then.
+test-unit: ## Run the tests that need no server and no tool
+	@PATH= KUBEBUILDER_ASSETS= CHROMIUM= '$(shell go env GOROOT)/bin/go' test -short -vet=off -p $(TEST_JOBS) $(UNIT_PACKAGES)
 
 test-upgrade: ## Upgrade from the last release, which is built from git's history
 	@$(WITH_TOOLS) $(CLUSTER_TOOLS) kustomize helm sops age-keygen git sshd ssh-keygen docker-registry rclone -- \

@@ -119,6 +119,9 @@ plain: a
 }
 
 func TestOutputEqualsKustomizeBuild(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs kustomize")
+	}
 	t.Parallel()
 	for name, source := range parityCases {
 		t.Run(name, func(t *testing.T) {

@@ -52,6 +52,9 @@ func awaitIDType(t *testing.T, schemas Schemas, want valueType) {
 }
 
 func TestClusterSchemas(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs an API server")
+	}
 	t.Parallel()
 	env, err := testenv.Start(testenv.WithoutCRDs())
 	if err != nil {
