@@ -98,6 +98,11 @@ func (s *Set) Text(text string) string {
 		}
 	}
 	s.markOverflow(text, hidden)
+	return cut(text, hidden)
+}
+
+// cut puts one Mask in place of each run of hidden bytes.
+func cut(text string, hidden []bool) string {
 	var out strings.Builder
 	for i := range len(text) {
 		if !hidden[i] {
@@ -150,19 +155,24 @@ func forms(value string) []string {
 	return slices.Compact(all)
 }
 
-func mark(text, form string, hidden []bool) {
+func mark(text, form string, hidden []bool) (found bool) {
 	for from := 0; ; from++ {
 		offset := strings.Index(text[from:], form)
 		if offset < 0 {
-			return
+			return found
 		}
 		from += offset
 		end := from + len(form)
 		if len(form) >= shortValue || !inWord(text, from-1) && !inWord(text, end) {
-			for i := from; i < end; i++ {
-				hidden[i] = true
-			}
+			hide(hidden, from, end)
+			found = true
 		}
+	}
+}
+
+func hide(hidden []bool, from, to int) {
+	for i := from; i < to; i++ {
+		hidden[i] = true
 	}
 }
 

@@ -73,9 +73,7 @@ func (s *Set) markOverflow(text string, hidden []bool) {
 	for field := range strings.FieldsSeq(text) {
 		start := end + strings.Index(text[end:], field)
 		if end = start + len(field); s.overflow.holds(field) || s.overflow.holds(escapes.ReplaceAllString(field, " ")) {
-			for i := start; i < end; i++ {
-				hidden[i] = true
-			}
+			hide(hidden, start, end)
 		}
 	}
 }
