@@ -35,9 +35,9 @@ func TestManualModeReleasesOnlyWhatIsApproved(t *testing.T) {
 	p.await("app", ready, synced)
 
 	p.declare("app", manual+noWait+"values: {value: two}")
-	hr := p.await("app", ready, outOfSync("AwaitingApproval", "2 to change, 1 to delete", "stale"))
+	hr := p.await("app", ready, outOfSync("AwaitingApproval", "2 to change, 1 to delete"))
 	plan := hr.Status.Plan
-	if shown := fmt.Sprint(plan.Objects); !strings.Contains(shown, `{data.value "one" "two"}`) || strings.Contains(shown, "planted") {
+	if shown := fmt.Sprint(plan.Objects); !strings.Contains(shown, "-  value: one\n+  value: two\n") || strings.Contains(shown, "planted") {
 		t.Errorf("plan: %s", shown)
 	}
 	p.commit(files{"unrelated.md": "x"})
@@ -127,7 +127,7 @@ func TestAReleaseThatWasGivenUpNeedsANewApproval(t *testing.T) {
 	p.approve(p.await("app", outOfSync("AwaitingApproval")).Status.Plan.ID)
 	p.await("app", stalled)
 	p.Annotate("HelmRelease/app", helmv1.ResetRetriesAnnotation, "again")
-	p.await("app", outOfSync("AwaitingApproval", "stale"))
+	p.await("app", outOfSync("AwaitingApproval"))
 	p.wantHistory("deployed", "failed")
 }
 
@@ -136,7 +136,7 @@ func TestAPlanHidesTheValuesOfASecretThatIsNoLongerUsed(t *testing.T) {
 	p.Apply("{apiVersion: v1, kind: Secret, metadata: {name: values, namespace: @NS@}, stringData: {values.yaml: 'value: old-password'}}")
 	p.release("valuesFrom: [{kind: Secret, name: values}]")
 	restartController(t, func() { p.declare("app", manual+"values: {value: plain}") })
-	if shown := fmt.Sprint(p.await("app", outOfSync("AwaitingApproval")).Status.Plan.Objects); !strings.Contains(shown, `{data.value *** "plain"}`) {
+	if shown := fmt.Sprint(p.await("app", outOfSync("AwaitingApproval")).Status.Plan.Objects); !strings.Contains(shown, "-  value: '***'\n+  value: plain\n") {
 		t.Errorf("plan: %s", shown)
 	}
 }

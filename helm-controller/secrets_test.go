@@ -71,7 +71,7 @@ func TestWhatATemplateMakesOfASecretValueIsMasked(t *testing.T) {
 		"a number":              {template: `{{ fail (print "pin " .Values.pin " " .Values.flag) }}`, hidden: "pin 731", want: failing("InstallFailed", "pin *** ***")},
 		"in a plan": {
 			template: `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {open: shown, sum: {{ upper .Values.value | replace "-" "" }}}}`,
-			spec:     manual, hidden: "PLANTED", want: planShows(`{data.open  "shown"} {data.sum  ***}`),
+			spec:     manual, hidden: "PLANTED", want: planShows("+  open: shown\n+  sum: '***'\n"),
 		},
 		"a name in a plan": {
 			template: `{apiVersion: v1, kind: ConfigMap, metadata: {name: of-{{ .Values.value }}}}`,

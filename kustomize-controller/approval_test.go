@@ -53,13 +53,13 @@ func TestManualModeChangesNothingUntilThePlanIsApproved(t *testing.T) {
 
 	before := len(p.requests())
 	p.commit(files{"app/a.yaml": configMap("a", "2"), "app/b.yaml": removed, "app/c.yaml": configMap("c", "1"), "app/data.yaml": removed})
-	plan := p.awaitNewestPlan("app", ready, outOfSync("AwaitingApproval", "stale", "data could be lost"))
+	plan := p.awaitNewestPlan("app", ready, outOfSync("AwaitingApproval", "data could be lost"))
 	if plan.Counts != (core.PlanCounts{Create: 1, Change: 1, Delete: 2}) {
 		t.Errorf("counts: %+v", plan.Counts)
 	}
 	changed := plan.Objects[slices.IndexFunc(plan.Objects, func(o core.PlannedObject) bool { return o.Name == "a" })]
-	if want := []core.FieldChange{{Path: "data.value", Before: `"1"`, After: `"2"`}}; !slices.Equal(changed.Diff, want) {
-		t.Errorf("diff: %+v", changed.Diff)
+	if !strings.Contains(changed.UnifiedDiff, "-  value: \"1\"\n+  value: \"2\"\n") {
+		t.Errorf("diff:\n%s", changed.UnifiedDiff)
 	}
 	p.commit(files{"unrelated.md": "x"})
 	if ks := p.reconcileNow("app"); p.awaitNewestPlan("app", ready).ID != plan.ID || ks.Status.LastAppliedRevision != applied {

@@ -17,6 +17,7 @@ import (
 // +kubebuilder:rbac:groups=*,resources=*,verbs=list;watch
 // +kubebuilder:rbac:groups=kustomize.fairlead.dev,resources=kustomizations,verbs=get
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;impersonate
+// +kubebuilder:rbac:groups=delivery.fairlead.dev,resources=planpages,verbs=create;deletecollection
 // +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 
 // These let the controller outlast its manifests for long enough to take its finalizers off.

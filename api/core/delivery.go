@@ -59,6 +59,14 @@ type DeliveryStatus struct {
 	// +optional
 	Plan *Plan `json:"plan,omitempty"`
 
+	// Where the whole plan is kept while status.plan is truncated.
+	// +optional
+	PlanPages *PlanPages `json:"planPages,omitempty"`
+
+	// The id of the last plan that was approved. An annotation that still names it is used up, not stale.
+	// +optional
+	LastApprovedPlanID string `json:"lastApprovedPlanID,omitempty"`
+
 	// The id of the last plan that ended. The next id covers it, so that an old
 	// approval never matches again.
 	// +optional
@@ -170,6 +178,27 @@ type Plan struct {
 	// The objects that the plan touches, at most 500.
 	// +optional
 	Objects []PlannedObject `json:"objects,omitempty"`
+
+	// The status had no room for some objects or diffs. "fairlead plan" and the dashboard show all of them.
+	// +optional
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// PlanPages names the PlanPage objects, in the same namespace, that hold all objects of a plan.
+type PlanPages struct {
+	// The plan that they belong to.
+	PlanID string `json:"planID"`
+
+	// The SHA-256 of the plan's objects as JSON.
+	Digest string `json:"digest"`
+
+	// How many pages there are.
+	// +optional
+	Count int `json:"count,omitempty"`
+
+	// Why the pages could not be written.
+	// +optional
+	Problem string `json:"problem,omitempty"`
 }
 
 // PlanCounts sums up a plan.
@@ -218,7 +247,19 @@ type PlannedObject struct {
 	// +optional
 	Via string `json:"via,omitempty"`
 
-	// The fields that change, with secret values masked.
+	// What the action and the diff do not tell, such as when a hook runs.
+	// +optional
+	Note string `json:"note,omitempty"`
+
+	// The change as a unified diff of YAML, with secret values masked.
+	// +optional
+	UnifiedDiff string `json:"unifiedDiff,omitempty"`
+
+	// How many more lines unifiedDiff has than the status has room for.
+	// +optional
+	OmittedLines int `json:"omittedLines,omitempty"`
+
+	// The fields that change, in a plan that an earlier version stored. A new plan has unifiedDiff instead.
 	// +optional
 	Diff []FieldChange `json:"diff,omitempty"`
 
@@ -231,7 +272,7 @@ type PlannedObject struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// FieldChange is one line of a diff.
+// FieldChange is one changed field.
 type FieldChange struct {
 	// The field, such as spec.ports[0].port.
 	Path string `json:"path"`

@@ -16,13 +16,42 @@ func TestTheShippedRolesAreEnough(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			tr := prepareTour(t, settings{manifests: c.manifests})
 			declared := tr.deploy()
+			tr.planLargeChange()
 			tr.wantEveryKindInUse()
+			tr.approveLargeChange()
 			tr.repairDrift()
 			tr.prune()
 			tr.lendReleaseToFlux()
 			tr.suspendBriefly(declared)
 			tr.deleteAll(declared)
 		})
+	}
+}
+
+// planLargeChange leads to plans that need PlanPages.
+func (tr *tour) planLargeChange() {
+	long := func(name string) string {
+		return `{apiVersion: v1, kind: ConfigMap, metadata: {name: ` + name + `}, data: {text: "` + strings.Repeat("long ", 50_000) + `"}}`
+	}
+	check(tr.t, tr.Repository.Write(map[string]string{
+		"app/long.yaml": long("long"), "chart/templates/long.yaml": long("long-of-chart"),
+		"chart/Chart.yaml": strings.Replace(readFile(tr.t, tr.folder+"/repository/chart/Chart.yaml"), "version: 1.0.0", "version: 1.0.1", 1),
+	}))
+	_, err := tr.Repository.Commit("Add long values")
+	check(tr.t, err)
+	tr.Annotate("GitRepository/shop", "fairlead.dev/reconcile", "long")
+	for _, ref := range gated {
+		tr.AwaitField(ref, "status.planPages.count", "1")
+	}
+}
+
+func (tr *tour) approveLargeChange() {
+	for _, ref := range gated {
+		tr.Annotate(ref, "fairlead.dev/approve", tr.awaitPlan(ref, "long"))
+		tr.AwaitField(ref, "status.planPages", "<nil>")
+	}
+	if left := tr.PlanPages(); len(left) > 0 {
+		tr.t.Errorf("left behind: %s", left)
 	}
 }
 

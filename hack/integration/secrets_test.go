@@ -105,7 +105,7 @@ func (tr *tour) rotate() {
 	tr.Patch("Secret/variables", "test", "stringData: {variable: "+tr.secrets.value("new variable")+"}")
 	tr.Patch("Secret/values", "test", "stringData: {single: "+tr.secrets.value("new Helm value")+"}")
 	for _, ref := range gated {
-		tr.awaitPlan(ref, `"before":"***"`)
+		tr.awaitPlan(ref, `\n-        - '***'\n+`)
 	}
 }
 

@@ -189,7 +189,7 @@ func (tr *tour) deploy() []string {
 	tr.apply(tr.folder+"/secrets.yaml", tr)
 	refs := tr.apply(tr.folder+"/objects.yaml", tr)
 	for _, ref := range gated {
-		tr.Annotate(ref, "fairlead.dev/approve", tr.awaitPlan(ref, ".password"))
+		tr.Annotate(ref, "fairlead.dev/approve", tr.awaitPlan(ref, "password"))
 	}
 	for _, ref := range refs {
 		tr.await(ref, "Ready", "True")

@@ -223,7 +223,9 @@ var (
 	inOurObjects = tolerance{
 		added: regexp.MustCompile(`^\.(status|metadata\.(labels|annotations|finalizers))`),
 		changed: regexp.MustCompile(`^\.metadata\.(resourceVersion|managedFields|annotations\.fairlead\.dev/reconcile$)|` +
-			`^\.status\.(lastHandledReconcileAt|conditions\[\w+\]\.(message|lastTransitionTime))$`),
+			`^\.status\.(lastHandledReconcileAt|conditions\[\w+\]\.(message|lastTransitionTime))$|` +
+			// A waiting plan keeps its id, and its list of fields becomes a unified diff.
+			`^\.status\.plan\.objects\[[^]]*\]\.diff`),
 	}
 	// An object in another cluster may be marked with the install that owns it.
 	inFarObjects = tolerance{

@@ -62,6 +62,8 @@ type Report struct {
 	mask *redact.Set
 	// held are changes that wait, and drift what the last round of converging left.
 	held, drift []difference
+	// wholePlan has all objects of a waiting plan that the status has truncated.
+	wholePlan []core.PlannedObject
 }
 
 type difference struct {
@@ -99,8 +101,14 @@ func (r *Report) Gate(proposal plan.Proposal) (proceed, justApproved bool) {
 	wasApproved := status.Plan != nil && status.Plan.Approved
 	proposal.Reason = r.mask.Text(proposal.Reason)
 	proceed = plan.Gate(r.obj, proposal)
-	r.maskNewNames(status.Plan)
+	if r.wholePlan = nil; status.Plan != nil {
+		r.maskNewNames(status.Plan.Objects)
+	}
 	if !proceed {
+		if status.Plan.Truncated {
+			r.wholePlan = plan.Objects(proposal.Steps)
+			r.maskNewNames(r.wholePlan)
+		}
 		r.HoldBack(r.PlanReason(), r.DescribePlan())
 		r.pass.WakeAt(proposal.Barrier.Recheck)
 		return false, false
@@ -113,9 +121,9 @@ func (r *Report) Gate(proposal plan.Proposal) (proceed, justApproved bool) {
 }
 
 // maskNewNames leaves the names of existing objects, which the inventory has anyway, and which an approver has to know.
-func (r *Report) maskNewNames(waiting *core.Plan) {
-	for i := 0; waiting != nil && i < len(waiting.Objects); i++ {
-		if listed := &waiting.Objects[i]; listed.Action == core.PlanCreate {
+func (r *Report) maskNewNames(objects []core.PlannedObject) {
+	for i := range objects {
+		if listed := &objects[i]; listed.Action == core.PlanCreate {
 			listed.Namespace, listed.Name = r.mask.Text(listed.Namespace), r.mask.Text(listed.Name)
 		}
 	}

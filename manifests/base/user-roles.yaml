@@ -5,7 +5,7 @@ metadata:
   labels:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
-- apiGroups: [source.fairlead.dev, kustomize.fairlead.dev, helm.fairlead.dev, image.fairlead.dev, notification.fairlead.dev]
+- apiGroups: [source.fairlead.dev, kustomize.fairlead.dev, helm.fairlead.dev, delivery.fairlead.dev, image.fairlead.dev, notification.fairlead.dev]
   resources: ["*"]
   verbs: [get, list, watch]
 ---
@@ -26,6 +26,9 @@ rules:
 - apiGroups: [helm.fairlead.dev]
   resources: [helmreleases]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+- apiGroups: [delivery.fairlead.dev]
+  resources: [planpages]
+  verbs: [get, list, watch]
 - apiGroups: [notification.fairlead.dev]
   resources: [receivers, providers, alerts]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]

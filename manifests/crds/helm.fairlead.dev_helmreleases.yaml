@@ -1219,6 +1219,10 @@ spec:
                 description: The newest revision of the git, bucket or OCI source
                   that the release is right for.
                 type: string
+              lastApprovedPlanID:
+                description: The id of the last plan that was approved. An annotation
+                  that still names it is used up, not stale.
+                type: string
               lastAttemptedGeneration:
                 description: The generation of that attempt.
                 format: int64
@@ -1294,10 +1298,10 @@ spec:
                           - Recreate
                           type: string
                         diff:
-                          description: The fields that change, with secret values
-                            masked.
+                          description: The fields that change, in a plan that an earlier
+                            version stored. A new plan has unifiedDiff instead.
                           items:
-                            description: FieldChange is one line of a diff.
+                            description: FieldChange is one changed field.
                             properties:
                               after:
                                 description: The new value, likewise. It is unset
@@ -1326,9 +1330,17 @@ spec:
                         namespace:
                           description: The object's namespace.
                           type: string
+                        note:
+                          description: What the action and the diff do not tell, such
+                            as when a hook runs.
+                          type: string
                         omittedFields:
                           description: How many more fields change than diff has room
                             for.
+                          type: integer
+                        omittedLines:
+                          description: How many more lines unifiedDiff has than the
+                            status has room for.
                           type: integer
                         problem:
                           description: What the server said against the object in
@@ -1336,6 +1348,10 @@ spec:
                           type: string
                         uid:
                           description: The live object that is meant.
+                          type: string
+                        unifiedDiff:
+                          description: The change as a unified diff of YAML, with
+                            secret values masked.
                           type: string
                         via:
                           description: The Kustomization, HelmRelease, Namespace or
@@ -1357,10 +1373,33 @@ spec:
                     description: When a window opens and the plan goes without approval.
                     format: date-time
                     type: string
+                  truncated:
+                    description: The status had no room for some objects or diffs.
+                      "fairlead plan" and the dashboard show all of them.
+                    type: boolean
                 required:
                 - counts
                 - id
                 - reason
+                type: object
+              planPages:
+                description: Where the whole plan is kept while status.plan is truncated.
+                properties:
+                  count:
+                    description: How many pages there are.
+                    type: integer
+                  digest:
+                    description: The SHA-256 of the plan's objects as JSON.
+                    type: string
+                  planID:
+                    description: The plan that they belong to.
+                    type: string
+                  problem:
+                    description: Why the pages could not be written.
+                    type: string
+                required:
+                - digest
+                - planID
                 type: object
               previousPlanID:
                 description: |-

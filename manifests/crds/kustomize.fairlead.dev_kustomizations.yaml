@@ -787,6 +787,10 @@ spec:
                 description: The last source revision that was applied and passed
                   its health checks.
                 type: string
+              lastApprovedPlanID:
+                description: The id of the last plan that was approved. An annotation
+                  that still names it is used up, not stale.
+                type: string
               lastAttemptedRevision:
                 description: The last source revision that a build was started for.
                 type: string
@@ -885,10 +889,10 @@ spec:
                           - Recreate
                           type: string
                         diff:
-                          description: The fields that change, with secret values
-                            masked.
+                          description: The fields that change, in a plan that an earlier
+                            version stored. A new plan has unifiedDiff instead.
                           items:
-                            description: FieldChange is one line of a diff.
+                            description: FieldChange is one changed field.
                             properties:
                               after:
                                 description: The new value, likewise. It is unset
@@ -917,9 +921,17 @@ spec:
                         namespace:
                           description: The object's namespace.
                           type: string
+                        note:
+                          description: What the action and the diff do not tell, such
+                            as when a hook runs.
+                          type: string
                         omittedFields:
                           description: How many more fields change than diff has room
                             for.
+                          type: integer
+                        omittedLines:
+                          description: How many more lines unifiedDiff has than the
+                            status has room for.
                           type: integer
                         problem:
                           description: What the server said against the object in
@@ -927,6 +939,10 @@ spec:
                           type: string
                         uid:
                           description: The live object that is meant.
+                          type: string
+                        unifiedDiff:
+                          description: The change as a unified diff of YAML, with
+                            secret values masked.
                           type: string
                         via:
                           description: The Kustomization, HelmRelease, Namespace or
@@ -948,10 +964,33 @@ spec:
                     description: When a window opens and the plan goes without approval.
                     format: date-time
                     type: string
+                  truncated:
+                    description: The status had no room for some objects or diffs.
+                      "fairlead plan" and the dashboard show all of them.
+                    type: boolean
                 required:
                 - counts
                 - id
                 - reason
+                type: object
+              planPages:
+                description: Where the whole plan is kept while status.plan is truncated.
+                properties:
+                  count:
+                    description: How many pages there are.
+                    type: integer
+                  digest:
+                    description: The SHA-256 of the plan's objects as JSON.
+                    type: string
+                  planID:
+                    description: The plan that they belong to.
+                    type: string
+                  problem:
+                    description: Why the pages could not be written.
+                    type: string
+                required:
+                - digest
+                - planID
                 type: object
               previousPlanID:
                 description: |-

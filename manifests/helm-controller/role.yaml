@@ -41,6 +41,13 @@ rules:
   - list
   - watch
 - apiGroups:
+  - delivery.fairlead.dev
+  resources:
+  - planpages
+  verbs:
+  - create
+  - deletecollection
+- apiGroups:
   - helm.fairlead.dev
   resources:
   - helmreleases

@@ -37,6 +37,8 @@ type pair struct {
 	theirs, ours *unstructured.Unstructured
 	// generated says that a controller has made theirs from another object, as Fairlead's will make ours.
 	generated bool
+	// plan is the whole plan of a counterpart on trial, once the trial has come to rest.
+	plan *core.Plan
 }
 
 func (p *pair) name() types.NamespacedName {

@@ -83,9 +83,9 @@ func TestTrialShowsWhatWouldChangeAndChangesNothing(t *testing.T) {
 
 	output := w.adopt("--dry-run")
 	wantAll(t, output,
-		"~ change   ConfigMap/NS/shop\n    - data.colour: ***\n    + data.colour: \"green\"\n    - data.legacy: ***\n",
-		"env[0].value: ***", "+ create   Secret/NS/new", "- delete   ConfigMap/NS/extra", "- delete   ClusterRole/NS:reader",
-		"~ change   Kustomization/NS/apps\n    - spec.retryInterval: \"7m\"\n", `+ rules[0].apiGroups[0]: "helm.fairlead.dev"`,
+		"~ change   ConfigMap/NS/shop\n", "    -  colour: '***'\n    +  colour: green\n    -  legacy: '***'\n",
+		"-          value: '***'", "+ create   Secret/NS/new", "- delete   ConfigMap/NS/extra", "- delete   ClusterRole/NS:reader",
+		"~ change   Kustomization/NS/apps\n", "    -  retryInterval: 7m\n", "+  - helm.fairlead.dev\n",
 		"the chart goes from web 1.0.0 to web 1.1.0, and the values differ under password",
 		"Kustomization/NS/paused\n# it is suspended, and stays so", "Kustomization/NS/tenant\n# it is not compared",
 		"1 to create, 5 to change, 0 to recreate, 2 to prune, 1 new Helm revision.", "exit 0")
@@ -110,7 +110,7 @@ func TestUpgradeThatTheTrialMissedWaits(t *testing.T) {
 	wantAll(t, w.adopt("--yes"), "0 new Helm revisions", "HelmRelease/NS/web may need an upgrade that the trial did not show", "exit 1")
 	w.wantSame("workloads", before, w.identities())
 
-	wantAll(t, w.adopt("--yes"), "~ change   Deployment/NS/web", `"web:2"`, "1 new Helm revision.", "exit 0")
+	wantAll(t, w.adopt("--yes"), "~ change   Deployment/NS/web", "image: web:2", "1 new Helm revision.", "exit 0")
 	w.AwaitField("Secret/sh.helm.release.v1.web.v2", "metadata.labels.status", "deployed")
 	w.wantHandedOver()
 }

@@ -111,6 +111,7 @@ func (a *Adoption) runTrial(ctx context.Context, c *census) (string, error) {
 		return pending, err
 	}
 	a.trial.Findings = nil
+	a.readPlans(ctx, c)
 	declared := c.declared()
 	for _, p := range c.where(func(p *pair) bool { return p.isOnTrial() || p.mark() == gated }) {
 		finding := Finding{Object: p.ID}

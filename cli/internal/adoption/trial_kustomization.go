@@ -1,7 +1,9 @@
 package adoption
 
 import (
+	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,14 +13,17 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/planpages"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/view/model"
 )
 
-// isTrialField reports whether a difference in a counterpart comes from the trial itself.
-func isTrialField(listed core.PlannedObject, path string) bool {
-	return core.IsFairleadGroup(listed.Group) && listed.Kind == kustomizationKind && strings.HasPrefix(path, "spec.dependsOn")
+// readPlans reads the whole plan of each counterpart on trial. Where that fails, readPlan notes what is missing.
+func (a *Adoption) readPlans(ctx context.Context, c *census) {
+	for _, p := range c.where(func(p *pair) bool { return p.isOnTrial() }) {
+		status := model.StatusOf(p.ours)
+		p.plan, _ = planpages.Read(ctx, a.own.Client, p.Namespace, &status.DeliveryStatus)
+	}
 }
 
 func readPlan(p *pair, f *Finding) {
@@ -32,38 +37,21 @@ func readPlan(p *pair, f *Finding) {
 		case core.TranslationSkipped:
 		}
 	}
-	if status.Plan == nil {
+	if p.plan == nil {
 		return
 	}
-	for _, listed := range status.Plan.Objects {
-		listed.Diff = slices.DeleteFunc(listed.Diff, func(field core.FieldChange) bool { return isTrialField(listed, field.Path) })
-		hideIfMoved(listed.Diff)
+	for _, listed := range p.plan.Objects {
 		if listed.Action == core.PlanCreate {
-			listed.Diff, listed.OmittedFields = nil, 0
+			listed.UnifiedDiff, listed.OmittedLines = "", 0
 		}
 		if listed.Problem != "" {
 			f.fail(p, fmt.Sprintf("the server refuses %s: %s", idOf(listed), listed.Problem))
-		} else if listed.Action != core.PlanChange || len(listed.Diff)+listed.OmittedFields > 0 {
+		} else if listed.Action != core.PlanChange || listed.UnifiedDiff+listed.Note != "" || listed.OmittedLines > 0 {
 			f.Changes = append(f.Changes, listed)
 		}
 	}
-	if more := unlisted(status.Plan); more > 0 {
-		f.note("%d more objects than a plan can list are not compared, and neither is what would be pruned", more)
-	}
-}
-
-// hideIfMoved masks the old values of an object that comes from another Kustomization, whose secrets the plan does not know.
-func hideIfMoved(diff []core.FieldChange) {
-	isOwner := func(field core.FieldChange) bool {
-		return strings.HasPrefix(field.Path, "metadata.labels."+flux.KustomizeGroup+"/name")
-	}
-	if !slices.ContainsFunc(diff, isOwner) {
-		return
-	}
-	for i, field := range diff {
-		if field.Before != "" && !isOwner(field) {
-			diff[i].Before = redact.Mask
-		}
+	if more := unlisted(p.plan); more > 0 {
+		f.note("%d more objects are not compared, and neither is what would be pruned, since the plan's pages cannot be read", more)
 	}
 }
 
@@ -79,7 +67,7 @@ func unlisted(plan *core.Plan) int {
 func foreseePruning(declared map[claim]bool, p *pair, holdings []holding, f *Finding) {
 	status := model.StatusOf(p.ours)
 	prunes, _, _ := unstructured.NestedBool(p.ours.Object, "spec", "prune")
-	if !prunes || status.Plan == nil && !p.isReady() || status.Plan != nil && unlisted(status.Plan) > 0 {
+	if !prunes || p.plan == nil && !p.isReady() || p.plan != nil && unlisted(p.plan) > 0 {
 		return
 	}
 	for _, h := range holdings {
@@ -114,21 +102,22 @@ func (c *census) declared() map[claim]bool {
 	declared := map[claim]bool{}
 	for _, p := range c.where(func(p *pair) bool { return p.isOnTrial() && p.hasPlan() }) {
 		status := model.StatusOf(p.ours)
-		for _, listed := range status.Plan.Objects {
+		for _, listed := range p.plan.Objects {
 			declared[claim{clusterOf(status), idOf(listed)}] = true
 		}
 	}
 	return declared
 }
 
+// addedGroup matches a line of a diff that adds one of Fairlead's API groups to a list.
+var addedGroup = regexp.MustCompile(`(?m)^\+ *- \w+\.` + regexp.QuoteMeta(core.Domain) + `$`)
+
 // translatesRoles reports whether some build would grant rights to Fairlead's kinds.
 func (c *census) translatesRoles() bool {
 	grants := func(listed core.PlannedObject) bool {
-		return listed.Group == rbacv1.GroupName && slices.ContainsFunc(listed.Diff, func(field core.FieldChange) bool {
-			return strings.HasPrefix(field.Path, "rules") && strings.Contains(field.After, core.Domain)
-		})
+		return listed.Group == rbacv1.GroupName && addedGroup.MatchString(listed.UnifiedDiff)
 	}
 	return slices.ContainsFunc(c.pairs, func(p *pair) bool {
-		return p.isOnTrial() && p.hasPlan() && slices.ContainsFunc(model.StatusOf(p.ours).Plan.Objects, grants)
+		return p.isOnTrial() && p.hasPlan() && slices.ContainsFunc(p.plan.Objects, grants)
 	})
 }

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/session"
+	"fairlead.dev/internal/delivery/diff"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/internal/view/diagnosis"
 	"fairlead.dev/internal/view/model"
@@ -19,12 +21,13 @@ import (
 func planCommand(s *session.Session) *cobra.Command {
 	cmd := &cobra.Command{Use: "plan OBJECT", Short: "Show the plan that waits for approval"}
 	output := outputFlag(cmd)
-	return onTarget(s, cmd, func(_ context.Context, t target) error {
+	return onTarget(s, cmd, func(ctx context.Context, t target) error {
 		if err := t.mustBeApp(); err != nil {
 			return err
 		}
-		plan := model.StatusOf(t.live).Plan
-		return output.print(s, plan, func() {
+		// If the rest of a truncated plan cannot be read, its first part is still shown.
+		plan, readErr := t.client.Plan(ctx, t.live)
+		return errors.Join(readErr, output.print(s, plan, func() {
 			if plan == nil {
 				s.Printf("No plan waits for %s.\n", t.Ref)
 				return
@@ -33,7 +36,7 @@ func planCommand(s *session.Session) *cobra.Command {
 			if !plan.Approved {
 				s.Printf("To carry it out: %s %s\n", diagnosis.Command("approve", t.Ref), session.OneLine(plan.ID))
 			}
-		})
+		}))
 	})
 }
 
@@ -62,7 +65,10 @@ func approveCommand(s *session.Session) *cobra.Command {
 				return err
 			}
 			if id == "" {
-				plan := model.StatusOf(t.live).Plan
+				plan, err := t.client.Plan(ctx, t.live)
+				if err != nil {
+					return fmt.Errorf("%w; to approve it all the same, add its id", err)
+				}
 				if plan == nil {
 					return fmt.Errorf("no plan waits for %s; if you expect one, run \"%s\"", t.Ref, diagnosis.Command("why", t.Ref))
 				}
@@ -91,6 +97,8 @@ var actionStyles = map[core.PlanAction]struct {
 	core.PlanCreate: {"+ create  ", session.Green}, core.PlanChange: {"~ change  ", session.Yellow},
 	core.PlanRecreate: {"! recreate", session.Red}, core.PlanDelete: {"- delete  ", session.Red},
 }
+
+var diffColours = map[byte]session.Colour{'+': session.Green, '-': session.Red, '@': session.Faint}
 
 // linePrinter prints one line that may hold text from the cluster.
 type linePrinter func(colour session.Colour, format string, args ...any)
@@ -128,16 +136,14 @@ func printPlannedObjects(line linePrinter, objects []core.PlannedObject) {
 			name += " (with " + object.Via + ")"
 		}
 		line(style.colour, "%s %s", style.sign, name)
-		for _, field := range object.Diff {
-			if field.Before != "" {
-				line(session.Red, "    - %s: %s", field.Path, field.Before)
-			}
-			if field.After != "" {
-				line(session.Green, "    + %s: %s", field.Path, field.After)
-			}
+		if object.Note != "" {
+			line(session.Cyan, "    # %s", session.OneLine(object.Note))
 		}
-		if object.OmittedFields > 0 {
-			line(session.Faint, "    and %s", phrase.Count(object.OmittedFields, "more field"))
+		for _, text := range diff.Lines(object.UnifiedDiff) {
+			line(diffColours[text[0]], "    %s", text)
+		}
+		if object.OmittedLines > 0 {
+			line(session.Faint, "    and %s", phrase.Count(object.OmittedLines, "more line"))
 		}
 		if object.Problem != "" {
 			line(session.Red, "    refused in a dry run: %s", object.Problem)

@@ -32,6 +32,24 @@ spec: {interval: 1h, prune: true, targetNamespace: gated, path: gated, sync: {mo
 	tr.run("approve ks gated -n gated " + w.Kubectl(t, "-n", "gated", "get", "ks/gated", "-o", "jsonpath={.status.plan.id}"))
 	w.await(t, "get -n gated", " Ready ")
 	tr.run("history gated -n gated", "approve gated -n gated")
+	w.testTruncatedPlan(t)
+}
+
+func (w *world) testTruncatedPlan(t *testing.T) {
+	long := `{apiVersion: v1, kind: ConfigMap, metadata: {name: long}, data: {text: "` + strings.Repeat(`one of many lines\n`, 12_000) + `the last line"}}`
+	w.push(t, map[string]string{"gated/long.yaml": long})
+	w.run(t.Context(), "", "reconcile gated -n gated --with-source")
+	w.await(t, "plan gated -n gated", "+    the last line\n")
+
+	w.Kubectl(t, "-n", "gated", "delete", "planpages", "--all")
+	w.await(t, "plan gated -n gated", "more lines\n")
+	w.await(t, "plan gated -n gated", "request a reconcile to have it stored again\n[exit 1]")
+	if got := w.run(t.Context(), "y\n", "approve gated -n gated"); !strings.Contains(got, "cannot be shown") || strings.Contains(got, "Approved") {
+		t.Errorf("a plan that could not be shown was offered for approval: %.500s", got)
+	}
+	w.push(t, map[string]string{"gated/long.yaml": ""})
+	w.run(t.Context(), "", "reconcile gated -n gated --with-source")
+	w.await(t, "get -n gated", " Ready ")
 }
 
 const settings = `apiVersion: v1

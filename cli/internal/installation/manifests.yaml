@@ -3112,6 +3112,10 @@ spec:
                 description: The newest revision of the git, bucket or OCI source
                   that the release is right for.
                 type: string
+              lastApprovedPlanID:
+                description: The id of the last plan that was approved. An annotation
+                  that still names it is used up, not stale.
+                type: string
               lastAttemptedGeneration:
                 description: The generation of that attempt.
                 format: int64
@@ -3187,10 +3191,10 @@ spec:
                           - Recreate
                           type: string
                         diff:
-                          description: The fields that change, with secret values
-                            masked.
+                          description: The fields that change, in a plan that an earlier
+                            version stored. A new plan has unifiedDiff instead.
                           items:
-                            description: FieldChange is one line of a diff.
+                            description: FieldChange is one changed field.
                             properties:
                               after:
                                 description: The new value, likewise. It is unset
@@ -3219,9 +3223,17 @@ spec:
                         namespace:
                           description: The object's namespace.
                           type: string
+                        note:
+                          description: What the action and the diff do not tell, such
+                            as when a hook runs.
+                          type: string
                         omittedFields:
                           description: How many more fields change than diff has room
                             for.
+                          type: integer
+                        omittedLines:
+                          description: How many more lines unifiedDiff has than the
+                            status has room for.
                           type: integer
                         problem:
                           description: What the server said against the object in
@@ -3229,6 +3241,10 @@ spec:
                           type: string
                         uid:
                           description: The live object that is meant.
+                          type: string
+                        unifiedDiff:
+                          description: The change as a unified diff of YAML, with
+                            secret values masked.
                           type: string
                         via:
                           description: The Kustomization, HelmRelease, Namespace or
@@ -3250,10 +3266,33 @@ spec:
                     description: When a window opens and the plan goes without approval.
                     format: date-time
                     type: string
+                  truncated:
+                    description: The status had no room for some objects or diffs.
+                      "fairlead plan" and the dashboard show all of them.
+                    type: boolean
                 required:
                 - counts
                 - id
                 - reason
+                type: object
+              planPages:
+                description: Where the whole plan is kept while status.plan is truncated.
+                properties:
+                  count:
+                    description: How many pages there are.
+                    type: integer
+                  digest:
+                    description: The SHA-256 of the plan's objects as JSON.
+                    type: string
+                  planID:
+                    description: The plan that they belong to.
+                    type: string
+                  problem:
+                    description: Why the pages could not be written.
+                    type: string
+                required:
+                - digest
+                - planID
                 type: object
               previousPlanID:
                 description: |-
@@ -5400,6 +5439,10 @@ spec:
                 description: The last source revision that was applied and passed
                   its health checks.
                 type: string
+              lastApprovedPlanID:
+                description: The id of the last plan that was approved. An annotation
+                  that still names it is used up, not stale.
+                type: string
               lastAttemptedRevision:
                 description: The last source revision that a build was started for.
                 type: string
@@ -5498,10 +5541,10 @@ spec:
                           - Recreate
                           type: string
                         diff:
-                          description: The fields that change, with secret values
-                            masked.
+                          description: The fields that change, in a plan that an earlier
+                            version stored. A new plan has unifiedDiff instead.
                           items:
-                            description: FieldChange is one line of a diff.
+                            description: FieldChange is one changed field.
                             properties:
                               after:
                                 description: The new value, likewise. It is unset
@@ -5530,9 +5573,17 @@ spec:
                         namespace:
                           description: The object's namespace.
                           type: string
+                        note:
+                          description: What the action and the diff do not tell, such
+                            as when a hook runs.
+                          type: string
                         omittedFields:
                           description: How many more fields change than diff has room
                             for.
+                          type: integer
+                        omittedLines:
+                          description: How many more lines unifiedDiff has than the
+                            status has room for.
                           type: integer
                         problem:
                           description: What the server said against the object in
@@ -5540,6 +5591,10 @@ spec:
                           type: string
                         uid:
                           description: The live object that is meant.
+                          type: string
+                        unifiedDiff:
+                          description: The change as a unified diff of YAML, with
+                            secret values masked.
                           type: string
                         via:
                           description: The Kustomization, HelmRelease, Namespace or
@@ -5561,10 +5616,33 @@ spec:
                     description: When a window opens and the plan goes without approval.
                     format: date-time
                     type: string
+                  truncated:
+                    description: The status had no room for some objects or diffs.
+                      "fairlead plan" and the dashboard show all of them.
+                    type: boolean
                 required:
                 - counts
                 - id
                 - reason
+                type: object
+              planPages:
+                description: Where the whole plan is kept while status.plan is truncated.
+                properties:
+                  count:
+                    description: How many pages there are.
+                    type: integer
+                  digest:
+                    description: The SHA-256 of the plan's objects as JSON.
+                    type: string
+                  planID:
+                    description: The plan that they belong to.
+                    type: string
+                  problem:
+                    description: Why the pages could not be written.
+                    type: string
+                required:
+                - digest
+                - planID
                 type: object
               previousPlanID:
                 description: |-
@@ -6096,6 +6174,69 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  labels:
+    app.kubernetes.io/part-of: fairlead
+  name: planpages.delivery.fairlead.dev
+spec:
+  group: delivery.fairlead.dev
+  names:
+    kind: PlanPage
+    listKind: PlanPageList
+    plural: planpages
+    singular: planpage
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.ownerReferences[0].kind
+      name: Kind
+      type: string
+    - jsonPath: .metadata.ownerReferences[0].name
+      name: Owner
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PlanPage holds a part of a plan that is too large for the status of its Kustomization or HelmRelease.
+          The controllers write and delete it, and "fairlead plan" reads it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          data:
+            description: The pages' data, joined in order, is the plan's objects as
+              JSON, compressed with gzip. Secret values are masked.
+            format: byte
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+        required:
+        - data
+        type: object
+    served: true
+    storage: true
+    subresources: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -6724,6 +6865,14 @@ rules:
   - delete
   - deletecollection
 - apiGroups:
+  - delivery.fairlead.dev
+  resources:
+  - planpages
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - notification.fairlead.dev
   resources:
   - receivers
@@ -6797,6 +6946,13 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - delivery.fairlead.dev
+  resources:
+  - planpages
+  verbs:
+  - create
+  - deletecollection
 - apiGroups:
   - helm.fairlead.dev
   resources:
@@ -6951,6 +7107,13 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - delivery.fairlead.dev
+  resources:
+  - planpages
+  verbs:
+  - create
+  - deletecollection
 - apiGroups:
   - kustomize.fairlead.dev
   resources:
@@ -7195,6 +7358,7 @@ rules:
   - source.fairlead.dev
   - kustomize.fairlead.dev
   - helm.fairlead.dev
+  - delivery.fairlead.dev
   - image.fairlead.dev
   - notification.fairlead.dev
   resources:

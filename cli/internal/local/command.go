@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"fairlead.dev/cli/internal/session"
+	"fairlead.dev/internal/delivery/diff"
 )
 
 // The exit codes of diff, which are those of diff(1).
@@ -35,7 +36,7 @@ func BuildCommand(s *session.Session) *cobra.Command {
 			return o.run(cmd.Context(), s, args, false, func(_ *server, apps []*app) error {
 				for _, a := range apps {
 					for _, note := range a.notes {
-						s.Notef("%s", printable(a.secrets.Text(a.String()+": "+note)))
+						s.Notef("%s", diff.Printable(a.secrets.Text(a.String()+": "+note)))
 					}
 				}
 				if err := failures(apps); err != nil {
@@ -53,11 +54,11 @@ func BuildCommand(s *session.Session) *cobra.Command {
 func printObjects(s *session.Session, apps []*app, showSecrets bool) error {
 	var out strings.Builder
 	for _, a := range apps {
-		mask := newMasker(a.secrets)
+		mask := diff.NewMasker(a.secrets)
 		for _, obj := range slices.Concat(a.crds, a.objects, a.hooks) {
-			content := obj.Content().Object
+			var content any = obj.Content().Object
 			if !showSecrets {
-				_, content = mask.objects(nil, content)
+				content = mask.Object(obj.Content().Object)
 			}
 			text, err := yaml.Marshal(content)
 			if err != nil {
@@ -67,7 +68,7 @@ func printObjects(s *session.Session, apps []*app, showSecrets bool) error {
 			if obj.Origin != "" {
 				origin += ": " + obj.Origin
 			}
-			fmt.Fprintf(&out, "---\n# %s\n%s", printable(mask.text(origin)), text)
+			fmt.Fprintf(&out, "---\n# %s\n%s", diff.Printable(a.secrets.Text(origin)), text)
 		}
 	}
 	_, err := fmt.Fprint(s.Out, out.String())
@@ -90,15 +91,12 @@ func DiffCommand(s *session.Session) *cobra.Command {
 			}
 			var differs bool
 			err := o.run(cmd.Context(), s, args, true, func(server *server, apps []*app) error {
-				report, err := newReport(compareAll(cmd.Context(), server, apps))
-				if err != nil {
-					return err
-				}
+				report := newReport(compareAll(cmd.Context(), server, apps))
 				text := report.text(s.Paint)
 				if differs = report.differs(); format == "markdown" {
 					text = report.markdown()
 				}
-				_, err = fmt.Fprint(s.Out, text)
+				_, err := fmt.Fprint(s.Out, text)
 				return errors.Join(err, failures(apps))
 			})
 			switch {

@@ -1,11 +1,11 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +19,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/manifest/suspension"
@@ -26,25 +27,11 @@ import (
 
 const parallelRequests = 8
 
-// The actions of a change, as they are shown.
-const (
-	actionCreate   = "create"
-	actionChange   = "change"
-	actionRecreate = "recreate"
-	actionDelete   = "delete"
-)
-
 // change is what would become of one object. It is not masked yet.
 type change struct {
-	cluster.Location
-	// action is empty if nothing would.
-	action        string
-	manifest      manifest.Object
-	before, after *unstructured.Unstructured
-	note          string
-	// foreign says that the live object is another app's, whose secrets may be in it.
-	foreign bool
-	err     error
+	converge.ObjectPreview
+	// err says why it could not be compared.
+	err error
 }
 
 // comparison is one app's side of a diff.
@@ -131,7 +118,7 @@ func (c *comparer) compare(ctx context.Context, one *comparison) (err error) {
 		return err
 	}
 	one.accountIsNew = c.coming[manifest.ID{Kind: "ServiceAccount", Namespace: one.Namespace, Name: one.access.ServiceAccountName}] && one.target.AccountIsGone(ctx)
-	applier := apply.Applier{Target: one.target, FieldManager: core.KustomizeFieldManager, Force: one.force, ReadOnly: true}
+	applier := apply.Applier{Target: one.target, FieldManager: core.KustomizeFieldManager, Force: one.force}
 	if one.GroupKind() == helmReleaseKind {
 		applier.FieldManager = core.HelmFieldManager
 	}
@@ -146,24 +133,24 @@ func (c *comparer) compare(ctx context.Context, one *comparison) (err error) {
 	var group errgroup.Group
 	group.SetLimit(parallelRequests)
 	for i, obj := range objects {
-		with := &applier
+		with := applier
 		if i < len(one.crds) {
-			with = &unlabelled
+			with = unlabelled
 		}
 		group.Go(func() error {
-			found := &one.changes[i]
-			*found = change{Location: cluster.Location{ID: obj.ID}, manifest: obj}
-			if err := c.foresee(ctx, one, with, found); err != nil {
-				found.action, found.err = "", fmt.Errorf("%s: %w", obj.Describe(), err)
+			preview, err := c.preview(ctx, one, with, obj)
+			if err = cmp.Or(err, preview.Refusal); err != nil {
+				preview, err = converge.ObjectPreview{Item: preview.Item, Live: preview.Live}, fmt.Errorf("%s: %w", obj.Describe(), err)
 			}
+			one.changes[i] = change{preview, err}
 			return ctx.Err()
 		})
 	}
 	errs := []error{group.Wait()}
 	for _, found := range one.changes {
 		errs = append(errs, found.err)
-		if found.before != nil && found.Kind == "Secret" {
-			if live, err := manifest.New(found.before.Object, ""); err == nil {
+		if found.Live != nil && found.Item.Kind == "Secret" {
+			if live, err := manifest.New(found.Live.Object, ""); err == nil {
 				one.conceal(live)
 			}
 		}
@@ -171,75 +158,56 @@ func (c *comparer) compare(ctx context.Context, one *comparison) (err error) {
 	return errors.Join(errs...)
 }
 
-func (c *comparer) foresee(ctx context.Context, one *comparison, applier *apply.Applier, found *change) error {
-	obj := found.manifest
+// preview is the controllers' preview, but for what another of the compared apps has yet to create.
+func (c *comparer) preview(ctx context.Context, one *comparison, applier apply.Applier, obj manifest.Object) (converge.ObjectPreview, error) {
+	item := apply.Item{Location: cluster.Location{ID: obj.ID}, Manifest: obj}
 	mapping, err := one.target.Kinds.Lookup(ctx, obj.GroupVersionKind())
-	unknown := errors.Is(err, cluster.ErrUnknownKind)
-	switch {
+	if err == nil {
+		item.Location = mapping.Locate(obj.ID)
+	}
+	unchanged := converge.ObjectPreview{Item: item}
+	unvalidated := func(what string) (converge.ObjectPreview, error) {
+		preview := converge.PreviewCreation(item)
+		preview.Note = "not validated, since " + what + " is new"
+		return preview, nil
+	}
+	switch unknown := errors.Is(err, cluster.ErrUnknownKind); {
 	case unknown && obj.Directives.Ignore:
-		return nil
+		return unchanged, nil
 	case unknown && c.kinds[obj.GroupKind()]:
-		found.action, found.after, found.note = actionCreate, obj.Content(), "not validated, since its CRD is new"
-		return nil
+		return unvalidated("its CRD")
 	case unknown:
-		return fmt.Errorf("the cluster does not serve the kind %s in %s; is its CRD installed?", obj.Kind, obj.GroupVersionKind().GroupVersion())
+		return unchanged, fmt.Errorf("the cluster does not serve the kind %s in %s; is its CRD installed?", obj.Kind, obj.GroupVersionKind().GroupVersion())
 	case err != nil:
-		return err
+		return unchanged, err
 	case mapping.Namespaced && obj.Namespace == "":
-		return errors.New("it has no namespace: set metadata.namespace, or spec.targetNamespace")
+		return unchanged, errors.New("it has no namespace: set metadata.namespace, or spec.targetNamespace")
+	case obj.Directives.Ignore:
+		return unchanged, nil
 	}
-	if found.Location = mapping.Locate(obj.ID); obj.Directives.Ignore {
-		return nil
-	}
-	item, reader := apply.Item{Location: found.Location, Manifest: obj}, one.target
+
+	reader := one.target
 	if one.accountIsNew && one.access.KubeConfig == nil {
 		reader = c.server.own
 	}
-	if found.before, err = reader.Read(ctx, found.Location); err != nil {
-		return err
+	live, err := reader.Read(ctx, item.Location)
+	switch unchanged.Live = live; {
+	case err != nil:
+		return unchanged, err
+	case live == nil && one.accountIsNew:
+		return unvalidated("the service account")
+	case live == nil:
+	case obj.Directives.IfNotPresent && (applier.Labels == nil || converge.OtherOwner(applier, one.owner, live) != ""):
+		return unchanged, nil
+	default:
+		if hold := suspension.Read(live.GetAnnotations(), time.Now()); hold.Active && !core.IsFairleadGroup(item.Group) {
+			unchanged.Note = "left alone, since it is suspended: " + hold.Reason
+			return unchanged, nil
+		}
 	}
-	if found.before != nil {
-		return foreseeChange(ctx, one, applier, item, found)
+	preview := converge.PreviewObject(ctx, applier, one.owner, item, live)
+	if live == nil && apierrors.IsNotFound(preview.Refusal) && c.coming[manifest.ID{Kind: "Namespace", Name: item.Namespace}] {
+		return unvalidated("its namespace")
 	}
-	found.action, found.after = actionCreate, obj.Content()
-	found.after.SetNamespace(found.Namespace)
-	if one.accountIsNew {
-		found.note = "not validated, since the service account is new"
-		return nil
-	}
-	if _, err = applier.Probe(ctx, item); apierrors.IsNotFound(err) && c.coming[manifest.ID{Kind: "Namespace", Name: found.Namespace}] {
-		found.note, err = "not validated, since its namespace is new", nil
-	}
-	return err
-}
-
-func foreseeChange(ctx context.Context, one *comparison, applier *apply.Applier, item apply.Item, found *change) error {
-	owner := one.target.Tracker.Stamp(found.before).Owner
-	found.foreign = owner.Name != "" && owner != one.owner
-	if hold := suspension.Read(found.before.GetAnnotations(), time.Now()); hold.Active && !core.IsFairleadGroup(item.Group) {
-		found.note = "left alone, since it is suspended: " + hold.Reason
-		return nil
-	}
-	if item.Manifest.Directives.IfNotPresent && (found.foreign || applier.Labels == nil) {
-		return nil
-	}
-	result, after, err := applier.Foresee(ctx, item, found.before)
-	if err != nil || result.Action == apply.None {
-		return err
-	}
-	if found.action, found.after = actionChange, after; result.Action == apply.Recreate {
-		found.action = actionRecreate
-	}
-	// Fields that were added by hand go in a step of their own, which no dry run shows.
-	unshown := result.Fields
-	if after != nil {
-		shown := setOf(apply.ChangedFields(found.before, after))
-		unshown = slices.DeleteFunc(unshown, func(field string) bool { return shown[field] })
-	}
-	if found.foreign {
-		found.note = fmt.Sprintf("it belongs to %s %s, and moves only if that no longer declares it", one.Kind, owner.SeenBy(one.owner))
-	} else if len(unshown) > 0 {
-		found.note = "resets " + strings.Join(unshown, ", ")
-	}
-	return nil
+	return preview, nil
 }

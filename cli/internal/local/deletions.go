@@ -56,7 +56,7 @@ func declaredIn(one *comparison, all []*comparison) map[manifest.ID]bool {
 			continue
 		}
 		for _, found := range other.changes {
-			declared[found.ID] = declared[found.ID] || found.action != actionDelete
+			declared[found.Item.ID] = declared[found.Item.ID] || found.Action != core.PlanDelete
 		}
 		for _, obj := range slices.Concat(other.hooks, other.withheld) {
 			declared[obj.ID], declared[manifest.ID{Group: obj.Group, Kind: obj.Kind, Name: obj.Name}] = true, true
@@ -103,7 +103,7 @@ func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*com
 	var residents []prune.Resident
 	for _, found := range one.changes {
 		if one.reinstall == "" {
-			residents = append(residents, prune.Resident{Location: found.Location, Protected: found.manifest.Directives.NoPrune})
+			residents = append(residents, prune.Resident{Location: found.Item.Location, Protected: found.Item.Manifest.Directives.NoPrune})
 		}
 	}
 	prune.SpareContainers(leftovers)
@@ -121,13 +121,14 @@ func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*com
 	}
 	steps, err := prune.Cascade{Pruner: pruner, Residents: residents, Spare: spare}.Expand(ctx, prune.Steps(leftovers))
 	for _, step := range steps {
-		if at := slices.IndexFunc(one.changes, func(found change) bool { return found.ID == step.ID }); at >= 0 && one.reinstall != "" {
-			one.changes[at].action = actionRecreate
+		if at := slices.IndexFunc(one.changes, func(found change) bool { return found.Item.ID == step.ID }); at >= 0 && one.reinstall != "" {
+			one.changes[at].Action = core.PlanRecreate
 			continue
 		}
-		found := change{Location: cluster.Location{ID: step.ID}, action: actionDelete}
+		var found change
+		found.Item.ID, found.Action = step.ID, core.PlanDelete
 		if step.Via != "" {
-			found.note = "goes with " + step.Via
+			found.Note = "goes with " + step.Via
 		}
 		one.changes = append(one.changes, found)
 	}

@@ -261,3 +261,21 @@ func fromFlux(obj manifest.Object) (manifest.Object, error) {
 	}
 	return result.All[0], nil
 }
+
+// scalarsIn returns the keys and values below value, as text.
+func scalarsIn(value any) (found []string) {
+	switch value := value.(type) {
+	case nil:
+	case map[string]any:
+		for key, inner := range value {
+			found = append(append(found, key), scalarsIn(inner)...)
+		}
+	case []any:
+		for _, inner := range value {
+			found = append(found, scalarsIn(inner)...)
+		}
+	default:
+		found = []string{fmt.Sprint(value)}
+	}
+	return found
+}

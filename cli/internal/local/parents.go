@@ -132,3 +132,11 @@ func stringsIn(value any) (found []string) {
 	}
 	return found
 }
+
+func setOf(values []string) map[string]bool {
+	set := make(map[string]bool, len(values))
+	for _, value := range values {
+		set[value] = true
+	}
+	return set
+}

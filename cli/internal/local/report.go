@@ -5,31 +5,27 @@ import (
 	"fmt"
 	"html"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
-	"github.com/pmezard/go-difflib/difflib"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
-
+	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/session"
+	"fairlead.dev/internal/delivery/diff"
 )
 
-const (
-	contextLines = 3
-	// GitHub refuses a comment of more than 65,536 characters.
-	commentBytes = 60_000
-)
+// GitHub refuses a comment of more than 65,536 characters.
+const commentBytes = 60_000
 
-var signs = map[string]string{actionCreate: "+", actionChange: "!", actionRecreate: "!", actionDelete: "-", "": "#"}
+// actions are in the order of the summary.
+var actions = []core.PlanAction{core.PlanCreate, core.PlanChange, core.PlanRecreate, core.PlanDelete}
 
-var colours = map[byte]session.Colour{'+': session.Green, '-': session.Red, '!': session.Yellow, '#': session.Cyan}
+var signs = map[core.PlanAction]string{core.PlanCreate: "+", core.PlanChange: "!", core.PlanRecreate: "!", core.PlanDelete: "-", "": "#"}
+
+var colours = map[byte]session.Colour{'+': session.Green, '-': session.Red, '!': session.Yellow, '#': session.Cyan, '@': session.Faint}
 
 // report is a diff that is masked and safe to print.
 type report struct {
 	sections []section
-	counts   map[string]int
+	counts   map[core.PlanAction]int
 	// unchecked counts the apps that failed or were left out.
 	unchecked int
 }
@@ -40,12 +36,12 @@ type section struct {
 	lines []string
 }
 
-func newReport(all []*comparison) (*report, error) {
-	r := &report{counts: map[string]int{}}
+func newReport(all []*comparison) *report {
+	r := &report{counts: map[core.PlanAction]int{}}
 	for _, one := range all {
-		mask := newMasker(one.secrets)
-		s := section{title: printable(mask.text(one.String()))}
-		say := func(text string) { s.lines = append(s.lines, printable(mask.text(text))) }
+		mask := one.secrets.Matcher()
+		s := section{title: diff.Printable(mask.Text(one.String()))}
+		say := func(text string) { s.lines = append(s.lines, diff.Printable(mask.Text(text))) }
 		for _, note := range one.notes {
 			say("# " + note)
 		}
@@ -56,109 +52,41 @@ func newReport(all []*comparison) (*report, error) {
 			say("# failed: " + one.err.Error())
 		}
 		for _, found := range one.changes {
-			if found.action == "" && found.note == "" {
+			if found.Action == "" && found.Note == "" {
 				continue
 			}
-			r.counts[found.action]++
-			heading := strings.Join(strings.Fields(signs[found.action]+" "+found.action+" "+found.String()), " ")
-			if found.note != "" {
-				heading += " (" + found.note + ")"
+			r.counts[found.Action]++
+			heading := strings.Join(strings.Fields(signs[found.Action]+" "+word(found.Action)+" "+found.Item.String()), " ")
+			if found.Note != "" {
+				heading += " (" + found.Note + ")"
 			}
 			say(heading)
-			lines, err := one.lines(found, mask)
-			if err != nil {
-				return nil, err
+			for _, line := range diff.Lines(found.Step(diff.Masking{Secrets: one.secrets, Blind: one.usesSecrets}).Diff) {
+				// The indent sets the lines of an object off from its heading, and the sign stays first for GitHub's colours.
+				if line[0] != '@' {
+					line = line[:1] + "   " + line[1:]
+				}
+				s.lines = append(s.lines, line)
 			}
-			s.lines = append(s.lines, lines...)
 		}
 		if len(s.lines) > 0 {
 			r.sections = append(r.sections, s)
 		}
 	}
-	return r, nil
+	return r
 }
 
-// lines shows a change as YAML. A deletion shows no content, which could hold secrets that nothing knows any more.
-func (one *comparison) lines(found change, mask *masker) ([]string, error) {
-	if found.after == nil || found.action == "" {
-		return nil, nil
-	}
-	mask.declared, mask.keepsOld = nil, false
-	if (one.usesSecrets || found.foreign) && found.before != nil {
-		mask.declared = setOf(scalarsIn(found.manifest.Content().Object))
-		mask.keepsOld = len(one.ignore) > 0 || found.action == actionRecreate
-	}
-	before, after := mask.objects(withoutServerFields(found.before), withoutServerFields(found.after))
-	var sides [2][]string
-	for i, content := range []map[string]any{before, after} {
-		if content == nil {
-			continue
-		}
-		text, err := yaml.Marshal(content)
-		if err != nil {
-			return nil, err
-		}
-		sides[i] = strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
-	}
-	return unified(sides[0], sides[1]), nil
-}
-
-func withoutServerFields(obj *unstructured.Unstructured) map[string]any {
-	if obj == nil {
-		return nil
-	}
-	content := obj.DeepCopy().Object
-	delete(content, "status")
-	for _, field := range []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"} {
-		unstructured.RemoveNestedField(content, "metadata", field)
-	}
-	return content
-}
-
-func unified(before, after []string) (lines []string) {
-	add := func(sign string, part []string) {
-		for _, line := range part {
-			lines = append(lines, sign+"   "+printable(line))
-		}
-	}
-	for i, group := range difflib.NewMatcherWithJunk(before, after, false, nil).GetGroupedOpCodes(contextLines) {
-		if i > 0 {
-			add(" ", []string{"..."})
-		}
-		for _, op := range group {
-			if op.Tag == 'e' {
-				add(" ", before[op.I1:op.I2])
-				continue
-			}
-			add("-", before[op.I1:op.I2])
-			add("+", after[op.J1:op.J2])
-		}
-	}
-	return lines
-}
-
-// printable spells out what would break a line or steer a terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) || r == '\t' {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
-}
+func word(action core.PlanAction) string { return strings.ToLower(string(action)) }
 
 func (r *report) differs() bool {
-	return r.counts[actionCreate]+r.counts[actionChange]+r.counts[actionRecreate]+r.counts[actionDelete] > 0
+	return slices.ContainsFunc(actions, func(action core.PlanAction) bool { return r.counts[action] > 0 })
 }
 
 func (r *report) summary() string {
 	var parts []string
-	for _, action := range []string{actionCreate, actionChange, actionRecreate, actionDelete} {
+	for _, action := range actions {
 		if count := r.counts[action]; count > 0 {
-			parts = append(parts, fmt.Sprintf("%d to %s", count, action))
+			parts = append(parts, fmt.Sprintf("%d to %s", count, word(action)))
 		}
 	}
 	summary := cmp.Or(strings.Join(parts, ", "), "No changes")

@@ -17,7 +17,6 @@ const (
 	shownEvents = 50
 	// maxScopes is how many watches a page may take before it watches each type across namespaces.
 	maxScopes = 50
-	mask      = "***"
 )
 
 // detail is all that an object's page shows. It holds no spec and no annotations, which may carry credentials.
@@ -83,23 +82,4 @@ func (s *server) readDetail(ctx context.Context, ref model.Ref) detail {
 		}
 	}
 	return page
-}
-
-// maskSecrets does not rely on the controllers, which mask too, being the only writers of a status.
-func maskSecrets(plan *core.Plan) {
-	if plan == nil {
-		return
-	}
-	for _, object := range plan.Objects {
-		if object.Group != "" || object.Kind != "Secret" {
-			continue
-		}
-		for i := range object.Diff {
-			for _, value := range []*string{&object.Diff[i].Before, &object.Diff[i].After} {
-				if *value != "" {
-					*value = mask
-				}
-			}
-		}
-	}
 }

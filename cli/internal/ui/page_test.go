@@ -63,6 +63,17 @@ func TestAPlanIsApprovedInTheBrowser(t *testing.T) {
 	b.screenshot("pod")
 
 	suspendResumeAndReconcile(t, s, b)
+	showWholePlan(s, b)
+}
+
+func showWholePlan(s *shop, b *browser) {
+	line := strings.Repeat("one of many words ", 10) + `\n`
+	s.files["apps/checkout/long.yaml"] = `{apiVersion: v1, kind: ConfigMap, metadata: {name: long}, data: {text: "` + strings.Repeat(line, 1200) + `the last line"}}`
+	s.commit()
+	b.see("#plan", "only a part of the plan")
+	b.screenshot("truncated")
+	b.click("#whole-plan")
+	b.see("#plan", "the last line")
 }
 
 func suspendResumeAndReconcile(t *testing.T, s *shop, b *browser) {

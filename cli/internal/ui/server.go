@@ -34,6 +34,7 @@ func (s *server) routes() http.Handler {
 	})
 	mux.HandleFunc("GET /api/objects", s.streamObjects)
 	mux.HandleFunc("GET /api/objects/{kind}/{namespace}/{name}", s.streamDetail)
+	mux.HandleFunc("GET /api/objects/{kind}/{namespace}/{name}/plans/{id}", s.servePlan)
 	mux.HandleFunc("POST /api/objects/{kind}/{namespace}/{name}/{action}", s.act)
 	return mux
 }

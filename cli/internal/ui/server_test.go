@@ -100,11 +100,13 @@ func TestNoSecretValueIsSent(t *testing.T) {
 	space.Kubectl("create", "secret", "generic", "login", "--from-literal=password="+value, "--save-config")
 	space.Apply(kustomization("app", "suspend: true, postBuild: {substitute: {password: "+value+"}}"))
 	space.SetStatus("Kustomization/app", space.Fill(`{inventory: {entries: [{id: "@NS@_login__Secret", v: v1}]}, plan: {id: one, reason: Manual, counts: {change: 1},
-  objects: [{action: Change, kind: Secret, name: login, diff: [{path: stringData.password, after: `+value+`}]}]}}`))
+  objects: [{action: Change, kind: Secret, name: login, diff: [{path: stringData.password, after: `+value+`}]},
+    {action: Change, kind: Secret, name: other, unifiedDiff: "@@ -5,2 +5,3 @@ data\n   name: `+value+`\n+  type: `+value+`\n kind: Secret\n"}]}}`))
 	address := startDashboard(t, adminKubeconfig, "-n", space.Namespace)
 	said := readUntil(t, address, "/api/objects", `"name":"app"`, nil) +
 		readUntil(t, address, "/api/objects/Kustomization/"+space.Namespace+"/app", `"health":"Missing"`, func() { space.Delete("Secret/login") })
-	if !strings.Contains(said, `"name":"login","health":"Healthy"`) || !strings.Contains(said, `"after":"***"`) {
+	if !strings.Contains(said, `"name":"login","health":"Healthy"`) || !strings.Contains(said, `+stringData.password: '***'`) ||
+		!strings.Contains(said, `+  type: '***'\n kind: Secret`) {
 		t.Errorf("the Secret is not in the tree and the plan: %s", said)
 	}
 	if strings.Contains(said, value) || strings.Contains(said, base64.RawStdEncoding.EncodeToString([]byte(value))) {

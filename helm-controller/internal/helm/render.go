@@ -93,6 +93,9 @@ func (s *Stored) current() Revision {
 // lookup acts as the release's account.
 func (s *session) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
 	found, err := engine.NewLookupFunction(s.Connection.config)(apiVersion, kind, namespace, name)
+	if apiVersion == "v1" && kind == "Secret" {
+		s.concealLookup(found)
+	}
 	return s.withoutLeaving(found), err
 }
 

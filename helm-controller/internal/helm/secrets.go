@@ -8,6 +8,7 @@ import (
 
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/build/render"
+	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 )
 
@@ -17,6 +18,18 @@ func (r *Release) Conceal(secrets *redact.Set) {
 		// The server refuses a Secret that cannot be folded, and quotes none of it.
 		if folded, err := render.FoldStringData(item.Manifest); err == nil {
 			secrets.Add(folded.SecretValues()...)
+		}
+	}
+}
+
+// concealLookup masks the values of the Secrets that a template has looked up, wherever it puts them.
+func (s *session) concealLookup(found map[string]any) {
+	items, _ := found["items"].([]any)
+	for _, item := range append(items, found) {
+		content, _ := item.(map[string]any)
+		// Helm's own storage is large, and would slow down every message.
+		if secret, err := manifest.New(content, ""); err == nil && content["type"] != "helm.sh/release.v1" {
+			s.Secrets.Add(secret.SecretValues()...)
 		}
 	}
 }

@@ -96,7 +96,7 @@ func (r *run) proposeChange(ctx context.Context, trial *helm.Proposal) (plan.Pro
 				step.UID, step.Action = live.UID, core.PlanChange
 			}
 		}
-		step.Diff = masking.Fields(before, item.Manifest.Content())
+		step.Diff = masking.Manifests(before, item.Manifest.Content())
 		proposal.Steps = append(proposal.Steps, step)
 	}
 	return proposal, nil

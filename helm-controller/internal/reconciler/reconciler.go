@@ -143,6 +143,7 @@ func (r *reconciler) newRun(p *pass) *run {
 func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, error) {
 	run := r.newRun(p)
 	result, err := run.reconcile(ctx)
+	run.SyncPlanPages(ctx, r.process.Clients.Dynamic, helmv1.GroupVersion.WithKind(helmv1.HelmReleaseKind), p.Requested)
 	// Whoever sees a request echoed takes Ready for the answer.
 	if result.Undecided || run.chartIsAsked {
 		p.Requested = false

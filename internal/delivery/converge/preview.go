@@ -9,13 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"fairlead.dev/api/core"
+	kustomizev1 "fairlead.dev/api/kustomize/v1"
+	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/diff"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/redact"
 )
 
 // Preview is what converging would do.
@@ -44,7 +45,6 @@ type foreseen struct {
 // server only about what has changed since the last call.
 func (m *Memory) Preview(ctx context.Context, request Request, masking diff.Masking) (Preview, error) {
 	r := m.newRound(request)
-	r.Applier.ReadOnly = true
 	if err := r.locate(ctx, r.steps); err != nil {
 		return Preview{}, cmp.Or(r.outage.Err(), err)
 	}
@@ -88,12 +88,12 @@ func (m *Memory) Preview(ctx context.Context, request Request, masking diff.Mask
 
 func (r *round) foresee(ctx context.Context, s *step, masking diff.Masking) (foreseen, error) {
 	obj := s.Item.Manifest
-	result := foreseen{manifest: obj.Hash(), step: plan.Step{ID: cmp.Or(s.Item.ID, obj.ID), Action: core.PlanCreate}}
+	result := foreseen{manifest: obj.Hash()}
 	if s.record == nil {
+		result.step = PreviewCreation(apply.Item{Location: cluster.Location{ID: obj.ID}, Manifest: obj}).Step(masking)
 		if !r.definesKindOf(obj) {
 			result.step.Problem = "the cluster does not serve this kind"
 		}
-		result.step.Diff = masking.Fields(nil, obj.Content())
 		return result, nil
 	}
 	if known, found := r.memory.foreseen[obj.ID]; found && known.manifest == result.manifest && r.stillAs(ctx, s, known.stamp) {
@@ -103,41 +103,46 @@ func (r *round) foresee(ctx context.Context, s *step, masking diff.Masking) (for
 	if err != nil {
 		return result, err
 	}
-	after, refusal := obj.Content(), error(nil)
-	if live == nil {
-		// Its namespace, or something else that it needs, may be part of the same change.
-		if _, refusal = r.Applier.Probe(ctx, s.Item); apierrors.IsNotFound(refusal) {
-			refusal = nil
-		}
-	} else {
+	if live != nil {
 		result.stamp = r.Applier.Target.Tracker.Stamp(live)
-		result.step.UID = live.GetUID()
-		result.step.Action, after, refusal = r.foreseeChange(ctx, s, live)
 	}
-	if r.outage.Note(ctx, refusal); refusal != nil {
-		result.step.Problem = redact.Logins(masking.Secrets.Text(refusal.Error()))
+	var preview ObjectPreview
+	if r.Predecessor != nil && live != nil {
+		preview = r.previewTakeover(ctx, s.Item, live)
+	} else {
+		preview = PreviewObject(ctx, r.Applier, r.Owner, s.Item, live)
 	}
-	if after != nil {
-		result.step.Diff = masking.Fields(live, after)
+	// A new object's namespace, or something else that it needs, may be part of the same change.
+	if live == nil && apierrors.IsNotFound(preview.Refusal) {
+		preview.Refusal = nil
 	}
+	r.outage.Note(ctx, preview.Refusal)
+	result.step = preview.Step(masking)
 	return result, ctx.Err()
 }
 
-// foreseeChange returns the object as it would be, or nil if that is not known.
-func (r *round) foreseeChange(ctx context.Context, s *step, live *unstructured.Unstructured) (core.PlanAction, *unstructured.Unstructured, error) {
-	applier, inherits := r.Applier, r.Predecessor != nil && r.Applier.Target.Tracker.Stamp(live).Owner.Name == ""
+// previewTakeover leaves out what the takeover itself changes.
+func (r *round) previewTakeover(ctx context.Context, item apply.Item, live *unstructured.Unstructured) ObjectPreview {
+	applier, inherits := r.Applier, r.Applier.Target.Tracker.Stamp(live).Owner.Name == ""
 	if inherits {
 		// Only a dry run under its name shows which of its fields would go.
 		applier.FieldManager, applier.Labels = r.Predecessor.FieldManager, r.Predecessor.Labels
 	}
-	change, expected, err := applier.Foresee(ctx, s.Item, live)
-	switch {
-	case change.Action == apply.Recreate:
-		return core.PlanRecreate, expected, err
-	case change.Action == apply.None && err == nil && !inherits:
-		return "", nil, nil
+	preview := PreviewObject(ctx, applier, r.Owner, item, live)
+	if inherits {
+		preview.Action = cmp.Or(preview.Action, core.PlanChange)
 	}
-	return core.PlanChange, expected, err
+	for key, value := range r.Predecessor.Labels {
+		if other, found := live.GetLabels()[key]; found && other != value {
+			preview.Foreign = true
+		}
+	}
+	// A Kustomization on trial is without its dependencies, so that it gets as far as a plan.
+	if preview.Expected != nil && item.Group == kustomizev1.GroupVersion.Group {
+		unstructured.RemoveNestedField(preview.Expected.Object, "spec", "dependsOn")
+		unstructured.RemoveNestedField(preview.Live.Object, "spec", "dependsOn")
+	}
+	return preview
 }
 
 // stillAs reports whether the watch shows the live object as stamp has it.

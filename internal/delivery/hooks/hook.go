@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/manifest"
 )
 
@@ -63,6 +64,19 @@ func (s Schedule) WaveOf(obj manifest.Object) int { return s.waveOf[obj.ID] }
 // In returns the hooks that run in a phase.
 func (s Schedule) In(phase Phase) []Hook {
 	return slices.DeleteFunc(slices.Clone(s.Hooks), func(hook Hook) bool { return !hook.RunsIn(phase) })
+}
+
+// ForPlan returns the hooks as a plan compares them.
+func (s Schedule) ForPlan() (all []plan.Hook) {
+	for _, hook := range s.Hooks {
+		var phases []string
+		for _, phase := range hook.phases {
+			phases = append(phases, string(phase))
+		}
+		runsNow := hook.RunsIn(PreSync) || hook.RunsIn(Sync) || hook.RunsIn(PostSync)
+		all = append(all, plan.Hook{ID: hook.ID, Manifest: hook.Object, Events: strings.Join(phases, ", "), RunsNow: runsNow})
+	}
+	return all
 }
 
 // IsOrdered reports whether applying takes more than one step.

@@ -3,7 +3,6 @@
 package plan
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -17,13 +16,7 @@ import (
 	"fairlead.dev/internal/manifest"
 )
 
-const (
-	idLength      = 12
-	objectsToList = 500
-	// These keep a status well below the size of an object.
-	fieldsToList, diffBytes = 200, 200 << 10
-	longestProblem          = 600
-)
+const idLength = 12
 
 // Step is one thing that a plan does.
 type Step struct {
@@ -34,9 +27,10 @@ type Step struct {
 	Via string
 	// HoldsData says that deleting the object could lose data, although its kind does not tell.
 	HoldsData bool
-	// Diff and Problem are for people, and no part of the plan's id.
-	Diff    []core.FieldChange
-	Problem string
+	// Diff, Note and Problem are for people, and no part of the plan's id. They are masked.
+	Diff, Note, Problem string
+	// OutsideID is for a step that is known only while the previous revision is at hand. Proposal.Content stands for it in the id.
+	OutsideID bool
 }
 
 // Proposal is a set of steps, and why they need approval.
@@ -63,10 +57,7 @@ func Gate(obj core.Deliverer, proposal Proposal) bool {
 		return true
 	}
 	approval := strings.TrimSpace(obj.GetAnnotations()[core.ApproveAnnotation])
-	// Direct deletions go first, so that a shortened list still covers what is left once the rest is done.
-	steps := slices.SortedFunc(slices.Values(proposal.Steps), func(a, b Step) int {
-		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Via, b.Via), a.Compare(b.ID))
-	})
+	steps := sorted(proposal.Steps)
 	if current := status.Plan; proposal.Content == "" && current != nil && current.Approved && current.ID == approval && covers(current, steps) {
 		return true
 	}
@@ -78,48 +69,11 @@ func Gate(obj core.Deliverer, proposal Proposal) bool {
 	if opens := proposal.Barrier.Opens; !opens.IsZero() && proposal.Reason == "" {
 		status.Plan.ScheduledAt = new(metav1.NewTime(opens))
 	}
-	list(status.Plan, steps)
+	list(status.Plan, Objects(proposal.Steps))
+	if status.Plan.Approved {
+		status.LastApprovedPlanID = id
+	}
 	return status.Plan.Approved
-}
-
-func (s Step) rank() int {
-	if s.Action == core.PlanDelete || s.Action == core.PlanRecreate {
-		return 0
-	}
-	return 1
-}
-
-func list(plan *core.Plan, steps []Step) {
-	counts := map[core.PlanAction]*int{
-		core.PlanCreate: &plan.Counts.Create, core.PlanChange: &plan.Counts.Change,
-		core.PlanDelete: &plan.Counts.Delete, core.PlanRecreate: &plan.Counts.Recreate,
-	}
-	room := diffBytes
-	for i, step := range steps {
-		if *counts[step.Action]++; i >= objectsToList {
-			continue
-		}
-		listed := core.PlannedObject{
-			Action: step.Action, Group: step.Group, Kind: step.Kind, Namespace: step.Namespace, Name: step.Name,
-			UID: string(step.UID), Via: step.Via, Problem: shorten(step.Problem),
-		}
-		for _, field := range step.Diff {
-			const overhead = 40
-			if size := overhead + len(field.Path) + len(field.Before) + len(field.After); size <= room && len(listed.Diff) < fieldsToList {
-				listed.Diff, room = append(listed.Diff, field), room-size
-			}
-		}
-		listed.OmittedFields = len(step.Diff) - len(listed.Diff)
-		plan.Objects = append(plan.Objects, listed)
-	}
-}
-
-// shorten cuts out the middle, where the server quotes the object. The field comes first, and the cause last.
-func shorten(problem string) string {
-	if len(problem) <= longestProblem {
-		return problem
-	}
-	return strings.ToValidUTF8(problem[:longestProblem/2]+"…"+problem[len(problem)-longestProblem/2:], "")
 }
 
 // End retires the plan, if there is one.
@@ -138,10 +92,18 @@ func Describe(obj core.Deliverer, kind string) string {
 	}
 	text := fmt.Sprintf("plan %s (%s) %s: %s. %s: kubectl -n %s annotate --overwrite %s %s %s=%s", plan.ID, summarize(plan), waits, plan.Reason,
 		how, obj.GetNamespace(), strings.ToLower(kind), obj.GetName(), core.ApproveAnnotation, plan.ID)
-	if approval := obj.GetAnnotations()[core.ApproveAnnotation]; approval != "" {
+	if plan.Truncated {
+		text += ` (status.plan has only a part of it; "fairlead plan" shows all)`
+	}
+	if approval := strings.TrimSpace(obj.GetAnnotations()[core.ApproveAnnotation]); approval != "" && !wasUsed(obj.Delivery(), approval) {
 		text += fmt.Sprintf(" (the approval %q is stale: it does not name this plan)", approval)
 	}
 	return text
+}
+
+// wasUsed reports whether an approval has let its plan through. Nothing removes the annotation afterwards.
+func wasUsed(status *core.DeliveryStatus, approval string) bool {
+	return approval == status.LastApprovedPlanID || slices.ContainsFunc(status.Changes, func(change core.Change) bool { return change.Plan == approval })
 }
 
 func summarize(plan *core.Plan) string {
@@ -174,7 +136,9 @@ func covers(plan *core.Plan, steps []Step) bool {
 func identify(obj core.Deliverer, content string, steps []Step) string {
 	text := fmt.Appendln(nil, obj.GetUID(), obj.Delivery().PreviousPlanID, content)
 	for _, step := range steps {
-		text = fmt.Appendf(text, "%s %q %s %q\n", step.Action, step.Encode(), step.UID, step.Via)
+		if !step.OutsideID {
+			text = fmt.Appendf(text, "%s %q %s %q\n", step.Action, step.Encode(), step.UID, step.Via)
+		}
 	}
 	sum := sha256.Sum256(text)
 	// The letter keeps YAML from ever reading an id as a number.

@@ -44,7 +44,7 @@ var apiVersions = map[string]string{
 	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1",
 	"ClusterRole": "rbac.authorization.k8s.io/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
 	"Receiver": "notification.fairlead.dev/v1", "Provider": "notification.fairlead.dev/v1", "Alert": "notification.fairlead.dev/v1",
-	"Kustomization": "kustomize.fairlead.dev/v1", "HelmRelease": "helm.fairlead.dev/v1",
+	"Kustomization": "kustomize.fairlead.dev/v1", "HelmRelease": "helm.fairlead.dev/v1", "NetworkPolicy": "networking.k8s.io/v1",
 	"ImageRepository": "image.fairlead.dev/v1", "ImagePolicy": "image.fairlead.dev/v1", "ImageUpdateAutomation": "image.fairlead.dev/v1",
 	"GitRepository": "source.fairlead.dev/v1", "OCIRepository": "source.fairlead.dev/v1", "HelmChart": "source.fairlead.dev/v1",
 	"ArtifactGenerator": "source.fairlead.dev/v1", "ExternalArtifact": "source.fairlead.dev/v1",

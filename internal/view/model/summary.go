@@ -107,6 +107,7 @@ func StatusOf(obj *unstructured.Unstructured) Status {
 		}
 		// The CRD's schema has checked the types.
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status)
+		convertFieldDiffs(status.Plan)
 	}
 	return status
 }

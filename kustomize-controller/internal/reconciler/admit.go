@@ -14,7 +14,6 @@ import (
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/diff"
-	"fairlead.dev/internal/delivery/hooks"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/plankey"
@@ -166,11 +165,11 @@ func (r *run) seekApproval(ctx context.Context, content string) (bool, error) {
 	if r.isGuarded() && proposal.Reason == "" {
 		proposal.Reason = plan.Guard(expanded, plan.Circumstances{})
 	}
-	for _, hook := range r.latest.Hooks {
-		if hook.RunsIn(hooks.PreSync) || hook.RunsIn(hooks.Sync) || hook.RunsIn(hooks.PostSync) {
-			proposal.Steps = append(proposal.Steps, plan.Step{ID: hook.ID, Action: core.PlanCreate, Diff: r.masking().Fields(nil, hook.Content())})
-		}
+	var previousHooks []plan.Hook
+	if set := r.State.set; set != nil && r.isApplied(set) {
+		previousHooks = set.ForPlan()
 	}
+	proposal.Steps = append(proposal.Steps, plan.HookSteps(previousHooks, r.latest.ForPlan(), r.masking())...)
 	// When the window opens the rest goes, and the guard holds the deletions by itself.
 	if !r.barrier.Opens.IsZero() && len(preview.Steps) > 0 && proposal.Reason != "" {
 		proposal.Barrier.Reason += ", and a part needs approval even then: " + r.Mask.Text(proposal.Reason)

@@ -151,7 +151,9 @@ func (r *reconciler) newRun(p *pass) *run {
 
 // Reconcile implements lifecycle.Reconciler.
 func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, error) {
-	result, err := r.newRun(p).reconcile(ctx)
+	run := r.newRun(p)
+	result, err := run.reconcile(ctx)
+	run.SyncPlanPages(ctx, r.process.Clients.Dynamic, kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind), p.Requested)
 	if artifact.IsOutage(err) {
 		p.WakeAt(p.Now().Add(artifact.OutageRetry))
 	}

@@ -861,6 +861,8 @@ spec:
                 type: object
               lastAppliedSourceRevision:
                 type: string
+              lastApprovedPlanID:
+                type: string
               lastAttemptedGeneration:
                 format: int64
                 type: integer
@@ -931,11 +933,17 @@ spec:
                           type: string
                         namespace:
                           type: string
+                        note:
+                          type: string
                         omittedFields:
+                          type: integer
+                        omittedLines:
                           type: integer
                         problem:
                           type: string
                         uid:
+                          type: string
+                        unifiedDiff:
                           type: string
                         via:
                           type: string
@@ -952,10 +960,26 @@ spec:
                   scheduledAt:
                     format: date-time
                     type: string
+                  truncated:
+                    type: boolean
                 required:
                 - counts
                 - id
                 - reason
+                type: object
+              planPages:
+                properties:
+                  count:
+                    type: integer
+                  digest:
+                    type: string
+                  planID:
+                    type: string
+                  problem:
+                    type: string
+                required:
+                - digest
+                - planID
                 type: object
               previousPlanID:
                 type: string

@@ -556,6 +556,8 @@ spec:
                 type: string
               lastAppliedRevision:
                 type: string
+              lastApprovedPlanID:
+                type: string
               lastAttemptedRevision:
                 type: string
               lastHandledReconcileAt:
@@ -647,11 +649,17 @@ spec:
                           type: string
                         namespace:
                           type: string
+                        note:
+                          type: string
                         omittedFields:
+                          type: integer
+                        omittedLines:
                           type: integer
                         problem:
                           type: string
                         uid:
+                          type: string
+                        unifiedDiff:
                           type: string
                         via:
                           type: string
@@ -668,10 +676,26 @@ spec:
                   scheduledAt:
                     format: date-time
                     type: string
+                  truncated:
+                    type: boolean
                 required:
                 - counts
                 - id
                 - reason
+                type: object
+              planPages:
+                properties:
+                  count:
+                    type: integer
+                  digest:
+                    type: string
+                  planID:
+                    type: string
+                  problem:
+                    type: string
+                required:
+                - digest
+                - planID
                 type: object
               previousPlanID:
                 type: string

@@ -40,3 +40,13 @@ export async function act(ref, action, input) {
   });
   if (!response.ok) throw new Error((await response.text()).trim());
 }
+
+/**
+ * Loads all of a plan that the status has truncated, or throws the server's reason.
+ * @param {import('./types.js').Ref} ref @param {string} id @returns {Promise<import('./types.js').Plan>}
+ */
+export async function wholePlan(ref, id) {
+  const response = await fetch(`api/objects/${keyOf(ref)}/plans/${encodeURIComponent(id)}${query}`);
+  if (!response.ok) throw new Error((await response.text()).trim());
+  return response.json();
+}

@@ -49,7 +49,7 @@ export function objectPage(ref) {
     show(buttons, [summary?.name, summary?.suspension, detail.plan], () => (summary ? actionButtons(summary, detail.plan) : []));
     if (!summary) return;
     show(head, summary, () => facts(summary));
-    show(plan, detail.plan, () => [detail.plan && planCard(detail.plan)]);
+    show(plan, detail.plan, () => [detail.plan && planCard(ref, detail.plan)]);
     show(tree, detail.resources, () => [isApp(ref) && treeCard(detail.resources ?? [], opened)]);
     show(conditions, detail.conditions, () => [conditionsCard(detail.conditions ?? [])]);
     show(history, detail.changes, () => [isApp(ref) && historyCard(detail.changes ?? [])]);

@@ -12,11 +12,13 @@
  *   hidden?: string[], problem?: string}} Update
  */
 /** @typedef {Ref & {group?: string, health: string, message?: string, suspension?: string, children?: Resource[]}} Resource */
-/** @typedef {{path: string, before?: string, after?: string}} FieldChange */
-/** @typedef {Ref & {action: string, via?: string, diff?: FieldChange[], omittedFields?: number, problem?: string}} PlannedObject */
+/**
+ * @typedef {Ref & {action: string, via?: string, note?: string, unifiedDiff?: string, omittedLines?: number,
+ *   problem?: string}} PlannedObject
+ */
 /**
  * @typedef {{id: string, revision?: string, reason: string, scheduledAt?: string, approved?: boolean,
- *   counts: Record<string, number>, objects?: PlannedObject[]}} Plan
+ *   counts: Record<string, number>, objects?: PlannedObject[], truncated?: boolean}} Plan
  */
 /** @typedef {{type: string, status: string, reason: string, message: string, lastTransitionTime: string}} Condition */
 /** @typedef {{revision: string, time: string, outcome: string, duration?: string, plan?: string}} Change */
