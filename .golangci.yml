@@ -11,7 +11,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["${base-path}/internal/cel/**", "${base-path}/internal/errclass/**", "${base-path}/internal/limits/**", "${base-path}/internal/manifest/**", "${base-path}/internal/redact/**", "${base-path}/internal/text/**", "${base-path}/internal/worker/**", "!$test"]
+          files: ["${base-path}/internal/cel/**", "${base-path}/internal/errclass/**", "${base-path}/internal/limits/**", "${base-path}/internal/manifest/**", "${base-path}/internal/redact/**", "${base-path}/internal/slots/**", "${base-path}/internal/text/**", "${base-path}/internal/worker/**", "!$test"]
           deny:
             - pkg: fairlead.dev/internal/controller
             - pkg: fairlead.dev/internal/remote

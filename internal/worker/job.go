@@ -12,17 +12,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
-	"sync"
 	"time"
 
 	"fairlead.dev/internal/limits"
+	"fairlead.dev/internal/slots"
 )
 
 // ErrRefused marks a job that passed a limit or crashed its worker. The same input would do so again.
 var ErrRefused = errors.New("was stopped")
 
-// slotTime is how long a job can keep others of its kind waiting. After that it runs beside them.
+// slotTime is how long a job can keep others of its kind waiting. After that it runs beside them, and yields the processor to newer jobs.
 const slotTime = 500 * time.Millisecond
 
 // Job is one kind of work. Each kind has workers of its own, so none waits behind another.
@@ -30,14 +31,20 @@ const slotTime = 500 * time.Millisecond
 type Job[In, Out, Question, Answer any] struct {
 	name  string
 	work  func(In, func(Question) (Answer, error)) (Out, error)
-	slots chan struct{}
+	slots *slots.Pool
 }
 
 // NewJob defines a job. Its name is unique in the binary, and is the subject of messages such as "Helm was stopped".
 func NewJob[In, Out, Question, Answer any](
 	name string, work func(in In, ask func(Question) (Answer, error)) (Out, error),
 ) *Job[In, Out, Question, Answer] {
-	return &Job[In, Out, Question, Answer]{name: name, work: work, slots: make(chan struct{}, min(runtime.GOMAXPROCS(0), 4))}
+	// Memory bounds the slow jobs: those that do not fit wait without a worker.
+	pool := slots.NewPool(slots.Options{Size: slotsOfAKind(), MaxStalled: math.MaxInt, StallTime: slotTime})
+	return &Job[In, Out, Question, Answer]{name: name, work: work, slots: pool}
+}
+
+func slotsOfAKind() int {
+	return min(runtime.GOMAXPROCS(0), 4)
 }
 
 // Warm starts a worker, so that the first job need not wait for one. If that fails, the first job says why.
@@ -85,16 +92,12 @@ func (j *Job[In, Out, Question, Answer]) Run(ctx context.Context, in In, answer 
 	if isWorker() {
 		return j.work(in, answer)
 	}
-	select {
-	case j.slots <- struct{}{}:
-	case <-ctx.Done():
-		return out, context.Cause(ctx)
+	slot := j.slots.NewSlot()
+	if err := slot.Acquire(ctx); err != nil {
+		return out, err
 	}
-	freeSlot := sync.OnceFunc(func() { <-j.slots })
-	timer := time.AfterFunc(slotTime, freeSlot)
 	out, err = j.attempt(ctx, in, answer, false)
-	timer.Stop()
-	freeSlot()
+	slot.Release()
 	if !errors.Is(err, errInterrupted) {
 		return out, err
 	}

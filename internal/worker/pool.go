@@ -82,6 +82,11 @@ func (w *pool) takeIdle(job string, priority bool) *process {
 }
 
 func (w *pool) begin(p *process, priority bool) {
+	for _, other := range w.all {
+		if other.busy && other.running >= slotTime {
+			other.demote()
+		}
+	}
 	p.busy, p.priority, p.finished, p.startTime, p.running = true, priority, false, p.processorTime, 0
 	if !w.watching {
 		w.watching = true
@@ -96,7 +101,7 @@ func (w *pool) giveBack(p *process) {
 	if time.Since(p.measuredAt) >= checkInterval {
 		p.measure()
 	}
-	if !p.finished || p.stopped != nil || p.memory > largestIdle {
+	if !p.finished || p.stopped != nil || p.demoted || p.memory > largestIdle {
 		w.kill(p, errRetired)
 		return
 	}

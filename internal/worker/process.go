@@ -40,6 +40,8 @@ type process struct {
 	// running is for how long the job has run by the clock, less its waits for an answer. asking is set during those.
 	running time.Duration
 	asking  atomic.Bool
+	// demoted says that the worker has the lowest scheduling priority. Only a privileged process could raise it again.
+	demoted bool
 	// stopped is why the pool killed it.
 	stopped error
 }
@@ -87,6 +89,13 @@ func start(job string) (*process, error) {
 		close(p.exited)
 	}()
 	return p, nil
+}
+
+// demote leaves the worker only the processor time that the parent and the other workers do not want.
+func (p *process) demote() {
+	const lowest = 19
+	// Linux has a priority for each thread, and the worker's process group holds them all.
+	p.demoted = p.demoted || syscall.Setpriority(syscall.PRIO_PGRP, p.cmd.Process.Pid, lowest) == nil
 }
 
 func closeAll(files ...*os.File) {

@@ -57,11 +57,13 @@ func (w *pool) watch() {
 }
 
 func (w *pool) enforce(elapsed time.Duration) {
+	// The clock of a demoted job stands still while others go first.
+	preempted := slices.ContainsFunc(w.all, func(p *process) bool { return p.busy && !p.demoted && !p.asking.Load() })
 	for _, p := range slices.Clone(w.all) {
 		if !p.busy {
 			continue
 		}
-		if !p.asking.Load() {
+		if !p.asking.Load() && (!p.demoted || !preempted) {
 			p.running += elapsed
 		}
 		if p.measure(); p.memory > limits.BuildMemory.Get() {

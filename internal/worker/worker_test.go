@@ -197,7 +197,7 @@ func TestWaitingForAnAnswerCostsAJobNoTime(t *testing.T) {
 func TestRunawaysHoldUpNobodyAndEndWithTheirContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var runaways sync.WaitGroup
-	pids := make(chan string, cap(testJob.slots))
+	pids := make(chan string, slotsOfAKind())
 	for range cap(pids) {
 		runaways.Go(func() {
 			_, err := testJob.Run(ctx, "announce and spin", func(pid string) (string, error) { pids <- pid; return "", nil })
