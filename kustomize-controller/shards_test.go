@@ -46,8 +46,8 @@ func TestDependenciesMovesAndRelabellingCrossShards(t *testing.T) {
 	wantWriter("a", second)
 	wantWriter("b", controllerUser)
 
-	// The test of a failover leaves a longer one.
-	leases := strings.Fields(env.Kubectl(t, "-n", testenv.RuntimeNamespace, "get", "leases", "-o", "jsonpath={.items[?(@.spec.leaseDurationSeconds!=600)].metadata.name}"))
+	// The tests of failovers leave leases of other durations.
+	leases := strings.Fields(env.Kubectl(t, "-n", testenv.RuntimeNamespace, "get", "leases", "-o", "jsonpath={.items[?(@.spec.leaseDurationSeconds==15)].metadata.name}"))
 	if leases = slices.DeleteFunc(leases, func(name string) bool { return !strings.Contains(name, "kustomize-controller-") }); len(leases) != 2 {
 		t.Errorf("want a lease for each shard, got %v", leases)
 	}

@@ -46,6 +46,8 @@ type Schedule struct {
 	RetryInterval time.Duration
 	// Timeout bounds one reconcile.
 	Timeout time.Duration
+	// KubeConfig is set for a remote cluster. The objects of one can take only a share of the workers.
+	KubeConfig *KubeConfig
 }
 
 // LifecycleStatus is part of every kind's status.

@@ -20,6 +20,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/redact"
@@ -122,6 +123,7 @@ func (c *Connector) remote(sub *watch.Subscriber, namespace string, kubeconfig [
 		}
 		config.UserAgent, config.QPS, config.WarningHandlerWithContext = c.local.config.UserAgent, -1, rest.NoWarnings{}
 		credentials := hideCredentials(config)
+		config.Wrap(controller.WrapTransport)
 		remote, err := open(config, c.local.Tracker.Labels(), outageDelay)
 		if err != nil {
 			return opened[*Cluster]{err: err}
@@ -138,7 +140,7 @@ func open(config *rest.Config, labels tracker.OwnerLabels, outageDelay time.Dura
 	if err != nil {
 		return nil, err
 	}
-	clients := watch.Clients{OutageDelay: outageDelay}
+	clients := watch.Clients{Host: config.Host, OutageDelay: outageDelay}
 	if clients.Dynamic, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"fairlead.dev/internal/controller/fence"
 	"fairlead.dev/internal/controller/watch"
 )
 
@@ -24,19 +25,23 @@ const (
 	answerTimeout = 10 * time.Second
 )
 
-// Outage lets work on many objects stop at the first connection error, instead
-// of meeting it once for each. The zero value is ready for concurrent use.
+// Outage lets work on many objects stop at the first connection error, or the first write that the
+// fence refuses, instead of meeting it once for each. The zero value is ready for concurrent use.
 type Outage struct {
 	probe sync.Once
 	cause atomic.Pointer[error]
 }
 
-// Err is nil until an outage has been noticed. Then it matches ErrUnreachable.
+// Err is nil until an outage has been noticed. Then it matches ErrUnreachable or fence.ErrRefused.
 func (o *Outage) Err() error {
-	if cause := o.cause.Load(); cause != nil {
+	switch cause := o.cause.Load(); {
+	case cause == nil:
+		return nil
+	case errors.Is(*cause, fence.ErrRefused):
+		return *cause
+	default:
 		return fmt.Errorf("%w: %w", ErrUnreachable, *cause)
 	}
-	return nil
 }
 
 // Note takes in the result of a request that was made with ctx.

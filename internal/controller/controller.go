@@ -125,9 +125,10 @@ func newProcess(ctx context.Context, program Program, opts options) (*Process, e
 	config.UserAgent = "fairlead-" + program.Name + "/" + Version
 	// The server's priority and fairness does the pacing.
 	config.QPS = -1
-	config.Wrap(limits.BoundRequests)
 	// A warning about an applied object can quote its values.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
+	unfenced := rest.CopyConfig(config)
+	config.Wrap(WrapTransport)
 
 	process := &Process{Namespace: cmp.Or(os.Getenv("RUNTIME_NAMESPACE"), "fairlead-system"), Config: config}
 	process.Clock, process.Concurrent, process.Queues = clock.RealClock{}, opts.concurrent, &lifecycle.Queues{}
@@ -135,7 +136,7 @@ func newProcess(ctx context.Context, program Program, opts options) (*Process, e
 	if process.Shard, err = opts.selector(); err != nil {
 		return nil, err
 	}
-	if process.Manager, err = newManager(program, opts, process); err != nil {
+	if process.Manager, err = newManager(program, opts, process, unfenced); err != nil {
 		return nil, err
 	}
 	if process.Recorder, err = newRecorder(ctx, program.Name, process); err != nil {
@@ -148,25 +149,24 @@ func newProcess(ctx context.Context, program Program, opts options) (*Process, e
 	return process, nil
 }
 
-func newManager(program Program, opts options, process *Process) (manager.Manager, error) {
+func newManager(program Program, opts options, process *Process, unfenced *rest.Config) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(corev1.AddToScheme(scheme), program.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	mgr, err := manager.New(process.Config, manager.Options{
-		Scheme:                        scheme,
-		Cache:                         cache.Options{DefaultTransform: lifecycle.Trim},
-		Metrics:                       metricsserver.Options{BindAddress: opts.metricsAddr},
-		HealthProbeBindAddress:        opts.healthAddr,
-		PprofBindAddress:              opts.pprofAddr,
-		LeaderElection:                opts.leaderElection,
-		LeaderElectionID:              leaseName(program.Name, process.Shard),
-		LeaderElectionNamespace:       process.Namespace,
-		LeaderElectionReleaseOnCancel: true,
-		LeaseDuration:                 &opts.lease,
-		RenewDeadline:                 new(opts.lease * 2 / 3),
-		RetryPeriod:                   new(min(opts.lease*2/15, 2*time.Second)),
-	})
+	settings := manager.Options{
+		Scheme:                 scheme,
+		Cache:                  cache.Options{DefaultTransform: lifecycle.Trim, NewInformer: newInformer},
+		Metrics:                metricsserver.Options{BindAddress: opts.metricsAddr},
+		HealthProbeBindAddress: opts.healthAddr,
+		PprofBindAddress:       opts.pprofAddr,
+	}
+	if opts.leaderElection {
+		if err := electLeader(&settings, unfenced, process.Namespace, leaseName(program.Name, process.Shard), opts.lease); err != nil {
+			return nil, err
+		}
+	}
+	mgr, err := manager.New(process.Config, settings)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/controller/fence"
 	"fairlead.dev/internal/controller/watch"
 )
 
@@ -61,7 +62,7 @@ func runUntilRemoved(ctx context.Context, process *Process, account string) (err
 	err = process.Manager.Start(running)
 	stop()
 	<-held
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
+	ctx, cancel := context.WithTimeout(fence.WithoutLease(context.WithoutCancel(ctx)), removalTimeout)
 	defer cancel()
 	return errors.Join(err, r.finish(ctx))
 }

@@ -71,7 +71,10 @@ func (r *HelmRelease) Delivery() *core.DeliveryStatus { return &r.Status.Deliver
 
 // Schedule implements core.Object. Helm's actions run outside its Timeout.
 func (r *HelmRelease) Schedule() core.Schedule {
-	return core.Schedule{Suspend: r.Spec.Suspend, Interval: r.Spec.Interval.Duration, RetryInterval: r.Spec.Interval.Duration, Timeout: 2 * time.Minute}
+	return core.Schedule{
+		Suspend: r.Spec.Suspend, Interval: r.Spec.Interval.Duration, RetryInterval: r.Spec.Interval.Duration, Timeout: 2 * time.Minute,
+		KubeConfig: r.Spec.KubeConfig,
+	}
 }
 
 // TimeoutOr returns an action's own timeout, or else spec.timeout with its default.

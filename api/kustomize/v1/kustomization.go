@@ -112,6 +112,7 @@ func (k *Kustomization) Schedule() core.Schedule {
 		Suspend:       k.Spec.Suspend,
 		Interval:      k.Spec.Interval.Duration,
 		RetryInterval: core.DurationOr(k.Spec.RetryInterval, k.Spec.Interval.Duration),
+		KubeConfig:    k.Spec.KubeConfig,
 		// A timeout that is meant to cut a rollout short must not starve the apply.
 		Timeout: max(k.HealthTimeout(), 30*time.Second),
 	}

@@ -26,7 +26,7 @@ import (
 	"fairlead.dev/internal/controller/watch"
 )
 
-// requestTimeout bounds Helm's requests, which carry no context.
+// requestTimeout bounds the requests of one look at what a job waits for.
 const requestTimeout = time.Minute
 
 // Connection is what all releases of one Target share.
@@ -39,9 +39,15 @@ type Connection struct {
 	core      corev1.CoreV1Interface
 	metadata  metadata.Interface
 	revisions *watch.Pool[Revision]
+	discovery *discoveryCache
+}
 
-	mu         sync.Mutex
-	discovered *discovered
+// discoveryCache is shared by the copies of a Connection, and so has a config that belongs to no job.
+type discoveryCache struct {
+	config *rest.Config
+
+	mu     sync.Mutex
+	newest *discovered
 }
 
 // Connections shares Connections among subscribers. The zero value is ready for use.
@@ -68,7 +74,7 @@ func connect(target *cluster.Target) (*Connection, error) {
 		return nil, err
 	}
 	c := &Connection{Target: target, Flux: NewFluxReleases(clients), config: rest.CopyConfig(config), metadata: clients.Metadata}
-	c.config.Timeout = requestTimeout
+	c.discovery = &discoveryCache{config: config}
 	c.revisions = watch.NewMetadataPool(clients, revisionOf, func(before, after Revision) (bool, time.Duration) { return before != after, 0 })
 	c.core, err = corev1.NewForConfig(c.config)
 	return c, err
@@ -87,17 +93,19 @@ type discovered struct {
 // CRDs that its dependency has just installed, yet actions that start together
 // can share one answer.
 func (c *Connection) discover(since time.Time) (*discovered, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.discovered != nil && !c.discovered.at.Before(since) {
-		return c.discovered, nil
+	cache := c.discovery
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if cache.newest == nil || cache.newest.at.Before(since) {
+		fresh, err := discoverAnew(cache.config)
+		if err != nil {
+			return nil, fmt.Errorf("asking the cluster which kinds it serves: %w", err)
+		}
+		cache.newest = fresh
 	}
-	fresh, err := discoverAnew(c.config)
-	if err != nil {
-		return nil, fmt.Errorf("asking the cluster which kinds it serves: %w", err)
-	}
-	c.discovered = fresh
-	return fresh, nil
+	own := *cache.newest
+	own.config = c.config
+	return &own, nil
 }
 
 func discoverAnew(config *rest.Config) (*discovered, error) {
@@ -105,7 +113,7 @@ func discoverAnew(config *rest.Config) (*discovered, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &discovered{at: time.Now(), config: config, client: memory.NewMemCacheClient(direct)}
+	d := &discovered{at: time.Now(), client: memory.NewMemCacheClient(direct)}
 	version, err := direct.ServerVersion()
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/fence"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/inventory"
@@ -19,6 +21,7 @@ import (
 	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/slots"
 )
 
 // ErrRefused is the outcome of a job whose proposal was refused. It has changed nothing.
@@ -42,6 +45,8 @@ type Setting struct {
 	Derived *redact.Derived
 	// Wake is called when the job has a proposal, news or an outcome.
 	Wake func(after time.Duration)
+	// Fence pauses the job while the owner is suspended.
+	Fence *fence.Gate
 }
 
 // Proposal is a revision that is rendered and about to be stored and applied.
@@ -101,8 +106,13 @@ type session struct {
 	ctx    context.Context
 	job    *Job
 	runner *Runner
-	// slots is how many of the runner's the job holds while it is at work.
-	slots   int64
+	slot   *slots.Slot
+	// weight is the job's share of the runner's room for large revisions.
+	weight int64
+	// abandoned is why a paused job does not go on. pausing guards it.
+	abandoned error
+	pausing   sync.Mutex
+
 	started time.Time
 	watches *watch.Subscriber
 	woken   <-chan struct{}
@@ -133,17 +143,18 @@ var errCancelled = errors.New("it was cut short by a newer change")
 func (r *Runner) Start(setting Setting, work Work) *Job {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	job := &Job{cancel: cancel, answer: make(chan []prune.Leftover, 1)}
-	s := &session{Setting: setting, ctx: ctx, job: job, runner: r, slots: 1, started: time.Now()}
+	s := &session{Setting: setting, job: job, runner: r, slot: r.pool.NewSlot(), started: time.Now()}
+	s.ctx = s.fenced(ctx)
 	if setting.Stored.Newest != nil {
 		s.compatibility = setting.Stored.Newest.Compatibility
 	}
 	s.watches, s.woken = watch.NewSignalled()
 	go func() {
-		s.takeSlots()
+		s.takeSlot()
 		err := s.run(work)
 		// The owner may have another kubeconfig by the time it reports this.
 		s.outcome.Err, s.outcome.Mishap = s.Connection.Target.Credentials.Error(s.Secrets.Error(err)), isMishap(err)
-		s.freeSlots()
+		s.freeSlot()
 		s.outcome.Cancelled = s.outcome.Err != nil && ctx.Err() != nil
 		job.update(func() { job.outcome, job.proposal = &s.outcome, nil })
 		s.Wake(0)
@@ -162,7 +173,14 @@ func (s *session) run(work Work) (err error) {
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
 	}
-	return work(s)
+	connection, err := s.Connection.withContext(s.fenced)
+	if err != nil {
+		return err
+	}
+	s.Connection = connection
+	err = work(s)
+	// Helm only logs some of the writes that fail.
+	return cmp.Or(s.abandoned, err)
 }
 
 // ask blocks until the owner has admitted or refused a proposal, and returns what it was admitted with.
@@ -186,9 +204,9 @@ func (s *session) pruner() prune.Pruner {
 	return prune.Pruner{Target: s.Connection.Target, Owner: s.Owner, Watches: s.watches, Now: time.Now(), InstallNamespace: s.InstallNamespace}
 }
 
-// writes is the context for requests that must not be cut off.
+// writes is the context for requests that must not be cut off. It has no deadline, since they may pause at the fence.
 func (s *session) writes() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(s.ctx), 5*requestTimeout)
+	return context.WithCancel(context.WithoutCancel(s.ctx))
 }
 
 func (j *Job) update(change func()) {

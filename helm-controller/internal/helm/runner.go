@@ -3,60 +3,57 @@ package helm
 import (
 	"context"
 	"math"
-	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"fairlead.dev/internal/slots"
 )
 
-// slowWork is how long a worker process can keep other jobs from their turn.
-const slowWork = 5 * time.Second
-
 // Runner runs jobs outside the reconcilers' workers. It bounds how many render
-// and write at once; one that waits does not count.
+// and write at once; one that waits or is stalled does not count.
 type Runner struct {
-	slots *semaphore.Weighted
+	pool *slots.Pool
+	// large is shared by the jobs whose revision takes more than a size-th of the limits.
+	large *semaphore.Weighted
 	size  int64
 }
 
 // NewRunner returns a Runner for that many jobs at once.
 func NewRunner(concurrent int) *Runner {
-	return &Runner{slots: semaphore.NewWeighted(int64(concurrent)), size: int64(concurrent)}
+	size := int64(concurrent)
+	return &Runner{pool: slots.NewPool(slots.ForApps(concurrent)), large: semaphore.NewWeighted(size), size: size}
 }
 
-func (s *session) takeSlots() {
-	// It fails only with its context.
-	_ = s.runner.slots.Acquire(context.Background(), s.slots)
+func (s *session) takeSlot() {
+	// These fail only with their context.
+	if s.weight > 0 {
+		_ = s.runner.large.Acquire(context.Background(), s.weight)
+	}
+	_ = s.slot.Acquire(context.Background())
 }
 
-func (s *session) freeSlots() { s.runner.slots.Release(s.slots) }
+func (s *session) freeSlot() {
+	s.slot.Release()
+	s.runner.large.Release(s.weight)
+}
 
-// idle gives the job's slots to others while wait runs.
+// idle gives the job's slot to others while wait runs.
 func (s *session) idle(wait func()) {
-	s.freeSlots()
-	defer s.takeSlots()
+	s.freeSlot()
+	defer s.takeSlot()
 	wait()
 }
 
-// weigh has a large revision take more slots, and one at the limits take all. Helm parses and encodes it in this
-// process, so the jobs that are at work together must stay within the memory of one such revision.
+// weigh has large revisions take turns. Helm parses and encodes them in this process, so
+// those that are at work together must stay within the memory of one at the limits.
 func (s *session) weigh(share float64) {
-	if slots := min(int64(math.Ceil(share*float64(s.runner.size))), s.runner.size); slots > s.slots {
-		s.idle(func() { s.slots = slots })
+	if weight := min(int64(math.Ceil(share*float64(s.runner.size))), s.runner.size); weight > max(s.weight, 1) {
+		s.idle(func() { s.weight = weight })
 	}
 }
 
-// inWorker runs a call to a worker process. If that takes long, the job's slots go to others meanwhile.
+// inWorker runs a call to a worker process. A job that has stalled meanwhile counts as active again.
 func (s *session) inWorker(call func()) {
-	freed := make(chan struct{})
-	timer := time.AfterFunc(slowWork, func() {
-		s.freeSlots()
-		close(freed)
-	})
-	defer func() {
-		if !timer.Stop() {
-			<-freed
-			s.takeSlots()
-		}
-	}()
+	defer s.slot.Progress()
 	call()
 }

@@ -13,10 +13,10 @@ func TestLargeRevisionsTakeTurns(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			runner, atWork, done := NewRunner(4), make(chan struct{}, 6), make(chan struct{})
 			for range cap(atWork) {
-				s := &session{runner: runner, slots: 1}
+				s := &session{runner: runner, slot: runner.pool.NewSlot()}
 				go func() {
-					s.takeSlots()
-					defer s.freeSlots()
+					s.takeSlot()
+					defer s.freeSlot()
 					s.weigh(c.share)
 					atWork <- struct{}{}
 					<-done

@@ -99,6 +99,12 @@ func (s *session) await(timeout time.Duration, look func(ctx context.Context, ov
 	started := time.Now()
 	defer s.job.update(func() { s.job.progress = health.Summary{} })
 	for {
+		// The time of a suspension must not fail the release.
+		if paused, err := s.pauseIfSuspended(); err != nil {
+			return err
+		} else if paused {
+			started = time.Now()
+		}
 		overdue := time.Since(started) >= timeout
 		ctx, cancel := context.WithTimeout(s.ctx, requestTimeout)
 		summary, wakeAt, err := look(ctx, overdue)

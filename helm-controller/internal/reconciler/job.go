@@ -45,6 +45,7 @@ func (r *run) start(step decide.Step, work helm.Work) *job {
 	setting := helm.Setting{
 		Connection: r.connection, Owner: r.owner(), Spec: r.hr.Spec.DeepCopy(), Stored: r.stored, Inventory: inventory,
 		Rules: r.State.rules, Secrets: r.State.secrets, Derived: &r.State.trace.Derived, Wake: r.Watches.Wake, InstallNamespace: r.installNamespace(),
+		Fence: r.Fence,
 	}
 	r.State.job = &job{
 		Job: r.runner.Start(setting, work), step: step, want: r.want, stored: r.stored, cluster: r.cluster,

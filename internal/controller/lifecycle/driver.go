@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -14,21 +13,18 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/controller/fence"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/errclass"
+	"fairlead.dev/internal/slots"
 )
 
 const (
-	firstRetry = 500 * time.Millisecond
-	// defaultRetryCap serves kinds that have no interval.
-	defaultRetryCap = 10 * time.Minute
 	// afterConflict gives the cache time to catch up.
 	afterConflict = 20 * time.Millisecond
 	// afterGivingWay is about what a changed app needs while it has the API server to itself.
@@ -46,22 +42,25 @@ type driver[T core.Object, S any] struct {
 	namespaces *watch.Pool[bool]
 	client     client.Client
 	log        logr.Logger
-	queue      workqueue.TypedRateLimitingInterface[reconcile.Request]
+	queue      *fairQueue
 
 	mu      sync.Mutex
 	entries map[types.NamespacedName]*entry[T, S]
 }
 
 // entry is the driver's memory of one object. The queue never hands one object
-// to two workers, and watches read only failures, so it needs no lock.
+// to two workers, and the fields that others use guard themselves.
 type entry[T core.Object, S any] struct {
 	uid     types.UID
 	state   S
 	watches *watch.Subscriber
 	// written is the answer to our last write, until the cache has caught up.
-	written *T
-	// failures counts the failed passes in a row.
-	failures atomic.Int32
+	written   *T
+	writtenAt time.Time
+	// cacheInDoubt is set after a restore, until the cache agrees with the server.
+	cacheInDoubt atomic.Bool
+	backoff      backoff
+	gate         *fence.Gate
 	// reportedFailure is the last failure that an event was sent for.
 	reportedFailure string
 	// lapseKeptAt is the suspension end that was found to come from a manifest.
@@ -71,13 +70,18 @@ type entry[T core.Object, S any] struct {
 // Reconcile implements reconcile.Reconciler. It returns an error only when the
 // API server refuses the driver's own requests.
 func (d *driver[T, S]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	ctx, started := slots.With(ctx, d.queue.slotOf(request)), time.Now()
 	pass, err := d.begin(ctx, request)
 	if pass == nil {
 		return reconcile.Result{}, err
 	}
-	switch err := d.drive(ctx, pass); {
+	err = d.drive(ctx, pass)
+	d.queue.setHanging(request, time.Since(started) >= hangTime && IsFailing(pass.Object.Lifecycle().Conditions))
+	switch {
 	case ctx.Err() != nil || apierrors.IsNotFound(err):
 		return reconcile.Result{}, nil
+	case errors.Is(err, fence.ErrRefused):
+		return reconcile.Result{RequeueAfter: firstRetry}, nil
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: afterConflict}, nil
 	case err != nil:
@@ -92,6 +96,9 @@ func (d *driver[T, S]) Reconcile(ctx context.Context, request reconcile.Request)
 func (d *driver[T, S]) drive(ctx context.Context, pass *Pass[T, S]) error {
 	obj := pass.Object
 	suspended, err := d.readSuspension(ctx, pass)
+	if suspended {
+		pass.Fence.Pause()
+	}
 	switch {
 	case err != nil:
 		return err
@@ -138,7 +145,7 @@ func (d *driver[T, S]) finalize(ctx context.Context, pass *Pass[T, S]) error {
 			}
 			return d.finalizer.Finalize(ctx, pass)
 		})
-		if failure != nil {
+		if failure != nil || pass.refused() != nil {
 			return d.conclude(ctx, pass, Result{}, failure)
 		}
 	}
@@ -147,7 +154,7 @@ func (d *driver[T, S]) finalize(ctx context.Context, pass *Pass[T, S]) error {
 
 // run calls the reconciler under the object's deadline, and turns a panic into a failure.
 func (d *driver[T, S]) run(ctx context.Context, pass *Pass[T, S], work func(context.Context) error) (err error) {
-	ctx = logr.NewContext(ctx, d.logFor(pass.Object))
+	ctx = logr.NewContext(d.fenced(ctx, pass), d.logFor(pass.Object))
 	timeout := pass.Object.Schedule().Timeout
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -173,13 +180,20 @@ func (d *driver[T, S]) conclude(ctx context.Context, pass *Pass[T, S], result Re
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	// Whatever the reconciler has made of a refused write is no verdict. The pass is dropped, as if the controller had stopped.
+	if err := pass.refused(); err != nil {
+		return err
+	}
+	if !pass.Suspended {
+		pass.Fence.Resume()
+	}
 	// A pass that ended early has not read all that the object depends on.
 	if failure == nil && !result.Undecided && !result.Progressing {
 		pass.Watches.Sweep()
 	}
 	result.Message, failure = pass.Mask.Text(result.Message), pass.Mask.Error(failure)
 	setOutcome(pass.Object, result, failure, pass.Now())
-	if delay := pass.entry.nextDelay(pass.Object.Schedule(), failure); delay > 0 {
+	if delay := pass.entry.backoff.nextDelay(pass.Object.Schedule(), failure); delay > 0 {
 		pass.WakeAt(pass.Now().Add(delay))
 	}
 	d.reportOutcome(pass, result, failure)
@@ -189,88 +203,6 @@ func (d *driver[T, S]) conclude(ctx context.Context, pass *Pass[T, S], result Re
 func (d *driver[T, S]) end(ctx context.Context, pass *Pass[T, S]) error {
 	recordState(d.kind, pass.Object)
 	return pass.Save(ctx)
-}
-
-// nextDelay says when to come back unasked. Zero means never.
-func (e *entry[T, S]) nextDelay(schedule core.Schedule, failure error) time.Duration {
-	_, class := errclass.Of(failure)
-	switch {
-	case failure == nil || class == errclass.Waiting:
-		e.failures.Store(0)
-		// The jitter keeps objects that were created together from polling together.
-		return schedule.Interval + rand.N(schedule.Interval/20+1)
-	case class == errclass.Permanent:
-		return 0
-	}
-	limit := schedule.RetryInterval
-	if limit == 0 {
-		limit = defaultRetryCap
-	}
-	return min(firstRetry<<min(e.failures.Add(1)-1, 20), limit)
-}
-
-// begin loads the object and the memory of it. It returns nil if the object is gone, or another's.
-func (d *driver[T, S]) begin(ctx context.Context, request reconcile.Request) (*Pass[T, S], error) {
-	obj := newObject[T]()
-	if err := d.client.Get(ctx, request.NamespacedName, obj); err != nil {
-		if apierrors.IsNotFound(err) {
-			d.forget(request.NamespacedName)
-		}
-		return nil, client.IgnoreNotFound(err)
-	}
-	if selective, is := d.reconciler.(Selective[T]); is && !selective.Drives(obj) || !d.host.drives(obj) {
-		d.forget(request.NamespacedName)
-		return nil, nil
-	}
-	entry := d.entryFor(request, obj)
-	// A stale status would lose inventory entries, so our own write wins over the cache.
-	if entry.written != nil && watch.Older(obj.GetResourceVersion(), (*entry.written).GetResourceVersion()) {
-		obj, _ = (*entry.written).DeepCopyObject().(T)
-	} else {
-		entry.written = nil
-	}
-	saved, err := encodeStatus(obj)
-	if err != nil {
-		return nil, err
-	}
-	return &Pass[T, S]{Object: obj, State: &entry.state, Watches: entry.watches, driver: d, entry: entry, saved: saved}, nil
-}
-
-func (d *driver[T, S]) entryFor(request reconcile.Request, obj T) *entry[T, S] {
-	d.mu.Lock()
-	known := d.entries[request.NamespacedName]
-	d.mu.Unlock()
-	if known != nil && known.uid == obj.GetUID() {
-		return known
-	}
-	d.forget(request.NamespacedName)
-	fresh := &entry[T, S]{uid: obj.GetUID(), reportedFailure: standingFailure(obj)}
-	fresh.watches = watch.NewSubscriber(func(after time.Duration) {
-		// News that can wait, such as a busy object's status, must not defeat the back-off.
-		if after > 0 && fresh.failures.Load() > 0 {
-			after = max(after, firstRetry)
-		}
-		d.queue.AddAfter(request, after)
-	})
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.entries[request.NamespacedName] = fresh
-	return fresh
-}
-
-func (d *driver[T, S]) forget(name types.NamespacedName) {
-	d.mu.Lock()
-	known := d.entries[name]
-	delete(d.entries, name)
-	d.mu.Unlock()
-	if known == nil {
-		return
-	}
-	known.watches.Release()
-	if closer, ok := any(&known.state).(interface{ Close() }); ok {
-		closer.Close()
-	}
-	forgetState(d.kind, name)
 }
 
 func (d *driver[T, S]) logFor(obj T) logr.Logger {

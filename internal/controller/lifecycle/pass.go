@@ -5,6 +5,7 @@ package lifecycle
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/controller/fence"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/redact"
 )
@@ -55,6 +57,8 @@ type Pass[T core.Object, S any] struct {
 	State *S
 	// Watches wakes the object when something that was read through it changes.
 	Watches *watch.Subscriber
+	// Fence is for work that goes on after the pass. The pass's own writes are fenced through its context.
+	Fence *fence.Gate
 	// Requested is true when the reconcile annotation has a new value.
 	Requested bool
 	// Suspended is true only in Finalize, which must then delete nothing in the cluster.
@@ -70,6 +74,8 @@ type Pass[T core.Object, S any] struct {
 	wakeIn time.Duration
 	// gaveWay is true if the pass is to be dropped, and run again.
 	gaveWay bool
+	// refusal is set once the fence has refused a write.
+	refusal atomic.Pointer[error]
 }
 
 // Now reads the driver's clock.

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"context"
 	"maps"
 	"reflect"
 	"strings"
@@ -15,11 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/controller/watch"
@@ -33,7 +32,7 @@ type Host struct {
 	Clock    clock.PassiveClock
 	// Clients reach the cluster as the controller itself.
 	Clients watch.Clients
-	// Concurrent is the number of workers for each kind.
+	// Concurrent is how many passes of each kind may be at work at once.
 	Concurrent int
 	// Shard, if set, picks the objects to drive. The cache still holds all, since a move may cross shards.
 	Shard labels.Selector
@@ -70,16 +69,17 @@ func Register[T core.Object, S any](host Host, reconciler Reconciler[T, S]) erro
 		host.Finalizers.Resources = append(host.Finalizers.Resources, d.resource)
 		host.Finalizers.releases = append(host.Finalizers.releases, d.releaseAll)
 	}
-	captureQueue := source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-		d.queue = queue
-		host.Queues.offer(kind, func(name types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: name}) })
-		return nil
-	})
+	options := slotsFor(host.Concurrent, d.namespaces != nil)
+	newQueue := func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+		queue := priorityqueue.New(name, func(o *priorityqueue.Opts[reconcile.Request]) { o.RateLimiter = limiter })
+		d.queue = newFairQueue(queue, options, d.remoteOf)
+		host.Queues.offer(kind, func(name types.NamespacedName) { d.queue.Add(reconcile.Request{NamespacedName: name}) })
+		return d.queue
+	}
 	return builder.ControllerManagedBy(host.Manager).
 		Named(strings.ToLower(kind)).
-		For(newObject[T](), builder.WithPredicates(predicate.Funcs{UpdateFunc: asksForWork})).
-		WatchesRawSource(captureQueue).
-		WithOptions(controller.Options{MaxConcurrentReconciles: host.Concurrent}).
+		For(newObject[T](), builder.WithPredicates(predicate.Funcs{UpdateFunc: d.noteUpdate})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: options.Size + options.MaxStalled, NewQueue: newQueue}).
 		Complete(d)
 }
 

@@ -8,11 +8,13 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/controller/fence"
 )
 
 func encodeStatus(obj core.Object) ([]byte, error) {
@@ -22,6 +24,9 @@ func encodeStatus(obj core.Object) ([]byte, error) {
 // saveStatus replaces the whole status. The driver is its only writer, so the
 // UID is the only precondition, and a spec change cannot make the write fail.
 func (d *driver[T, S]) saveStatus(ctx context.Context, pass *Pass[T, S]) error {
+	if err := pass.refused(); err != nil {
+		return err
+	}
 	status, err := encodeStatus(pass.Object)
 	if err != nil || bytes.Equal(status, pass.saved) {
 		return err
@@ -29,7 +34,8 @@ func (d *driver[T, S]) saveStatus(ctx context.Context, pass *Pass[T, S]) error {
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},%s{"op":"add","path":"/status","value":%s}]`,
 		pass.Object.GetUID(), d.stillInShard(pass.Object), status)
 	answer := sameName(pass.Object)
-	if err := d.client.Status().Patch(ctx, answer, client.RawPatch(types.JSONPatchType, patch)); err != nil {
+	// What was done before a suspension still goes on record.
+	if err := d.client.Status().Patch(fence.With(ctx, nil), answer, client.RawPatch(types.JSONPatchType, patch)); err != nil {
 		return fmt.Errorf("saving the status: %w", err)
 	}
 	pass.saved = status
@@ -81,7 +87,7 @@ func (d *driver[T, S]) patchMetadata(ctx context.Context, pass *Pass[T, S], patc
 
 func (p *Pass[T, S]) remember(answer T) {
 	trim(answer)
-	p.entry.written = &answer
+	p.entry.written, p.entry.writtenAt = &answer, time.Now()
 	// With a newer spec the version stays behind, so that a guarded write fails
 	// and the next pass sees the change.
 	if answer.GetGeneration() == p.Object.GetGeneration() && reflect.DeepEqual(answer.GetFinalizers(), p.Object.GetFinalizers()) {

@@ -37,7 +37,10 @@ type Feed[T any] struct {
 	mu      sync.Mutex
 	items   map[types.NamespacedName]T
 	version string
-	err     error
+	// versions holds the resourceVersion of each item, and lastChange the newest that any has had.
+	versions   map[types.NamespacedName]string
+	lastChange string
+	err        error
 	// missed holds the readers that were given err.
 	missed map[*Subscriber]struct{}
 	// attempted is closed, and replaced, whenever a list ends.
@@ -116,6 +119,7 @@ func (f *Feed[T]) subscribe(sub *Subscriber, name types.NamespacedName) {
 func (f *Feed[T]) unsubscribe(sub *Subscriber, name types.NamespacedName) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.noteLeaving(sub)
 	delete(f.missed, sub)
 	delete(f.waited, sub)
 	delete(f.readers[name], sub)
@@ -152,11 +156,14 @@ func (f *Feed[T]) settle(ctx context.Context, sub *Subscriber) {
 }
 
 // replace takes in a complete list.
-func (f *Feed[T]) replace(items map[types.NamespacedName]T, version string) {
+func (f *Feed[T]) replace(listed snapshot[T]) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	before := f.items
-	f.items, f.version = items, version
+	if f.contradicts(listed) {
+		f.forEachReader((*Subscriber).NoteRestore)
+	}
+	before, items := f.items, listed.items
+	f.items, f.versions, f.version, f.lastChange = items, listed.versions, listed.version, listed.lastChange
 	for name := range before {
 		if _, kept := items[name]; !kept {
 			f.wake(name, 0)
@@ -186,9 +193,13 @@ func (f *Feed[T]) fail(err error) {
 		return
 	}
 	f.alarmed = true
+	f.forEachReader(func(sub *Subscriber) { sub.wake(0) })
+}
+
+func (f *Feed[T]) forEachReader(tell func(*Subscriber)) {
 	for _, readers := range f.readers {
 		for sub := range readers {
-			sub.wake(0)
+			tell(sub)
 		}
 	}
 }
@@ -203,7 +214,7 @@ func (f *Feed[T]) put(name types.NamespacedName, item T, version string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	old, existed := f.items[name]
-	f.items[name], f.version = item, version
+	f.items[name], f.versions[name], f.version, f.lastChange = item, version, version, version
 	f.announce(name, old, existed, item)
 }
 
@@ -211,7 +222,8 @@ func (f *Feed[T]) remove(name types.NamespacedName, version string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.items, name)
-	f.version = version
+	delete(f.versions, name)
+	f.version, f.lastChange = version, version
 	f.wake(name, 0)
 }
 

@@ -47,6 +47,9 @@ func (f *Feed[T]) run(ctx context.Context) {
 			pause = minPause
 		}
 		switch {
+		case err == nil:
+			pause = minPause
+			continue
 		case apierrors.IsResourceExpired(err) || apierrors.IsGone(err):
 			// Routine: the next list reports whatever was missed.
 		case apierrors.IsNotFound(err):
@@ -98,59 +101,66 @@ func (f *Feed[T]) awaitCRD(ctx context.Context) bool {
 	return time.Since(started) > time.Second
 }
 
+// listAndWatch returns nil if the watch has broken off. It resumes only one that has timed out: a server
+// whose etcd was restored accepts any resourceVersion, and says nothing until it has counted that far again.
 func (f *Feed[T]) listAndWatch(ctx context.Context) error {
-	items, version, err := f.list(ctx)
+	listed, err := f.list(ctx)
 	if err != nil {
 		return err
 	}
-	for listed := true; ; listed = false {
-		options := f.scope.options()
-		options.ResourceVersion, options.AllowWatchBookmarks = version, true
-		options.TimeoutSeconds = new(int64((watchTimeout + rand.N(watchTimeout)).Seconds()))
+	for version, first := listed.version, true; ; first = false {
+		options, timeout := f.scope.options(), (watchTimeout + rand.N(watchTimeout)).Truncate(time.Second)
+		options.ResourceVersion, options.AllowWatchBookmarks, options.TimeoutSeconds = version, true, new(int64(timeout.Seconds()))
+		timesOut := time.Now().Add(timeout)
 		events, err := f.pool.watch(ctx, f.scope, options)
 		if err != nil {
 			return err
 		}
 		started := time.Now()
 		// Only now, because an account may be allowed to list but not to watch.
-		if listed {
-			f.replace(items, version)
+		if first {
+			f.replace(listed)
 		}
-		if version, err = f.follow(events, version); err != nil {
+		switch version, err = f.follow(events, version); {
+		case err != nil:
 			return err
-		}
-		// client-go retries some connection errors, and then returns a watch that ends at once.
-		if time.Since(started) < time.Second {
+		case time.Since(started) < time.Second:
+			// client-go retries some connection errors, and then returns a watch that ends at once.
 			return errors.New("the server ended the watch")
+		case time.Now().Before(timesOut):
+			return nil
 		}
 	}
 }
 
-func (f *Feed[T]) list(ctx context.Context) (map[types.NamespacedName]T, string, error) {
+func (f *Feed[T]) list(ctx context.Context) (snapshot[T], error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	items := map[types.NamespacedName]T{}
+	listed := snapshot[T]{items: map[types.NamespacedName]T{}, versions: map[types.NamespacedName]string{}}
 	options := f.scope.options()
 	options.Limit = pageSize
 	for {
 		page, err := f.pool.list(ctx, f.scope, options)
 		if err != nil {
-			return nil, "", err
+			return listed, err
 		}
 		err = meta.EachListItem(page, func(obj runtime.Object) error {
-			name, _, err := identify(obj)
-			items[name] = f.pool.project(obj)
+			name, version, err := identify(obj)
+			listed.items[name], listed.versions[name] = f.pool.project(obj), version
+			if !Older(version, listed.lastChange) {
+				listed.lastChange = version
+			}
 			return err
 		})
 		if err != nil {
-			return nil, "", err
+			return listed, err
 		}
 		list, err := meta.ListAccessor(page)
 		if err != nil {
-			return nil, "", err
+			return listed, err
 		}
-		if options.Continue = list.GetContinue(); options.Continue == "" {
-			return items, list.GetResourceVersion(), nil
+		if options.Continue, listed.version = list.GetContinue(), list.GetResourceVersion(); options.Continue == "" {
+			return listed, nil
 		}
 	}
 }

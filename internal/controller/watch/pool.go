@@ -33,6 +33,8 @@ func (s Scope) options() metav1.ListOptions {
 
 // Clients reach one cluster.
 type Clients struct {
+	// Host is the server's address.
+	Host     string
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
 	// OutageDelay, if set, has a feed that fails for this long wake its readers.
@@ -47,7 +49,7 @@ func NewClients(config *rest.Config) (Clients, error) {
 		return Clients{}, err
 	}
 	metadataClient, err := metadata.NewForConfig(config)
-	return Clients{Dynamic: dynamicClient, Metadata: metadataClient}, err
+	return Clients{Host: config.Host, Dynamic: dynamicClient, Metadata: metadataClient}, err
 }
 
 // Comparer says whether a change matters to readers, and how long their waking
@@ -88,6 +90,7 @@ func (p *Pool[T]) Feed(ctx context.Context, sub *Subscriber, scope Scope) *Feed[
 		return feed
 	})
 	feed.settle(ctx, sub)
+	feed.checkReturning(sub)
 	return feed
 }
 

@@ -7,6 +7,7 @@ package watch
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,6 +17,9 @@ type Subscriber struct {
 
 	mu     sync.Mutex
 	leases map[any]*lease
+	// left holds the last change in each feed that is no longer read.
+	left       map[position]string
+	sawRestore atomic.Bool
 }
 
 type lease struct {
@@ -26,7 +30,7 @@ type lease struct {
 
 // NewSubscriber returns a reader that is woken through wake, which must not block.
 func NewSubscriber(wake func(after time.Duration)) *Subscriber {
-	return &Subscriber{wake: wake, leases: map[any]*lease{}}
+	return &Subscriber{wake: wake, leases: map[any]*lease{}, left: map[position]string{}}
 }
 
 // NewSignalled returns a reader for a goroutine of its own, and the channel that wakes it without delay.

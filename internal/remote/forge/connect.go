@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	imagev1 "fairlead.dev/api/image/v1"
+	"fairlead.dev/internal/controller/fence"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/remote/githubapp"
 	"fairlead.dev/internal/remote/outbound"
@@ -52,7 +53,7 @@ func Connect(options Options) (*Forge, error) {
 	}
 	forge.secrets.Add(options.Token)
 	forge.secrets.Add(options.Pool.Secrets...)
-	client := &http.Client{Transport: fence{api: api, next: next}}
+	client := &http.Client{Transport: apiGuard{api: api, next: fence.Transport(next)}}
 	owner, name, _ := strings.Cut(project, "/")
 	switch options.Provider {
 	case imagev1.ProviderGitHub:
@@ -118,14 +119,14 @@ func (f *Forge) explain(action string, err error) error {
 	return f.secrets.Error(fmt.Errorf("%s at %s: %w", action, f.address, err))
 }
 
-// fence keeps every request on the API's server, since the clients put their
+// apiGuard keeps every request on the API's server, since the clients put their
 // tokens on redirects too. It also words refusals alike for all providers.
-type fence struct {
+type apiGuard struct {
 	api  *url.URL
 	next http.RoundTripper
 }
 
-func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
+func (f apiGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme != f.api.Scheme || !strings.EqualFold(request.URL.Host, f.api.Host) {
 		return nil, fmt.Errorf("the server redirects to %s://%s, which does not get the token", request.URL.Scheme, request.URL.Host)
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+
+	"fairlead.dev/internal/controller/fence"
 )
 
 // ErrMoved is in the chain of errors that say that someone else pushed first.
@@ -83,6 +85,9 @@ func (d *Draft) send(ctx context.Context, command *packp.Command, options map[st
 	}
 	said := &remarks{}
 	request.Commands, request.Packfile, request.Progress = []*packp.Command{command}, io.NopCloser(&pack), said
+	if err := fence.Check(ctx); err != nil {
+		return err
+	}
 	report, err := connection.ReceivePack(ctx, request)
 	switch {
 	case report == nil && err != nil:

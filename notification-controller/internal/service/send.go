@@ -19,6 +19,7 @@ import (
 
 	"fairlead.dev/api/core"
 	notificationv1 "fairlead.dev/api/notification/v1"
+	"fairlead.dev/internal/controller/fence"
 )
 
 const (
@@ -114,7 +115,10 @@ func (c *Client) post(ctx context.Context, worded request) (*http.Response, erro
 		post.Header.Set("X-Signature", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
 	}
 	// A redirect would carry the headers to another host, or turn the POST into a GET that seems to succeed.
-	client := http.Client{Transport: c.transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Transport:     fence.Transport(c.transport),
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	return client.Do(post)
 }
 

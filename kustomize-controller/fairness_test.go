@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+
+	kustomizev1 "fairlead.dev/api/kustomize/v1"
+	"fairlead.dev/internal/testing/testenv"
+)
+
+func TestAppsThatHangOnAWebhookHoldUpNobody(t *testing.T) {
+	const hanging = 20
+	p := newProject(t)
+	content := files{"healthy/a.yaml": configMap("a", "1")}
+	for i := range hanging {
+		content[fmt.Sprintf("slow%d/map.yaml", i)] = configMap(fmt.Sprint("slow", i), "1")
+	}
+	p.commit(content)
+	p.deploy("healthy", "")
+	stall := p.StallWrites("slow")
+	for i := range hanging {
+		p.declare(fmt.Sprint("slow", i), "")
+	}
+	stall.Await(hanging)
+
+	p.Patch("ConfigMap/a", "someone", "data: {value: edited}")
+	p.AwaitField("ConfigMap/a", "data.value", "1")
+	p.commit(files{"healthy/a.yaml": configMap("a", "2")})
+	p.await("healthy", p.applied)
+	stall.WantNoTimeout()
+
+	stall.Release()
+	for i := range hanging {
+		p.await(fmt.Sprint("slow", i), p.applied)
+	}
+}
+
+func TestABusyStatusDoesNotDefeatTheBackOff(t *testing.T) {
+	p := parallelProject(t)
+	p.commit(files{"app/web.yaml": deployment("web", "web:1"), "app/a.yaml": configMap("a", "1")})
+	p.deploy("app", "retryInterval: 1h")
+	p.commit(files{"app/bad.yaml": service("bad", "ports: [{port: 100000}]")})
+	// Each failure doubles the back-off, which these take beyond the length of the test.
+	for range 10 {
+		p.reconcileNow("app")
+	}
+	p.await("app", failing(meta.ReconciliationFailedReason, "100000"))
+
+	tries := func() int {
+		return len(slices.DeleteFunc(p.requests(), func(r testenv.Request) bool { return r.Name != "bad" || r.Verb != "get" }))
+	}
+	before, started := tries(), time.Now()
+	for i := range 40 {
+		p.SetStatus("Deployment/web", fmt.Sprintf("{collisionCount: %d}", i+1))
+		time.Sleep(200 * time.Millisecond)
+	}
+	// The gaps double from half a second. Two more allow for the retries that were due anyway.
+	allowed := 2
+	for gap := time.Second; gap < time.Since(started); gap *= 2 {
+		allowed++
+	}
+	if got := tries() - before; got < 1 || got > allowed+1 {
+		t.Errorf("the failed object was tried %d times in %s, want 1 to %d", got, time.Since(started), allowed+1)
+	}
+
+	p.finishRollout("web")
+	p.await("app", func(ks *kustomizev1.Kustomization) error {
+		if strings.Contains(apimeta.FindStatusCondition(ks.Status.Conditions, meta.HealthyCondition).Message, "Deployment") {
+			return errors.New("has not noticed that the Deployment is ready")
+		}
+		return nil
+	})
+	p.Patch("ConfigMap/a", "someone", "data: {value: edited}")
+	p.AwaitField("ConfigMap/a", "data.value", "1")
+	p.commit(files{"app/bad.yaml": removed})
+	p.await("app", p.applied)
+}
