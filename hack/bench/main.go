@@ -40,6 +40,10 @@ var workloads = []workload{
 	{"objects-5000", func(r *rig) { oneLargeApp(r, 5000) }, withKustomize, nil},
 	{"files-5000", func(r *rig) { largeRepository(r, 5000) }, withKustomize, nil},
 	{"files-50000", func(r *rig) { largeRepository(r, 50000) }, withKustomize, nil},
+	{"webhook-20", func(r *rig) { besideHanging(r, 20, "a webhook", silentWebhook) }, withKustomize, nil},
+	{"cluster-20", func(r *rig) { besideHanging(r, 20, "a cluster", silentCluster) }, withKustomize, nil},
+	{"cluster-200", func(r *rig) { besideHanging(r, 200, "a cluster", silentCluster) }, withKustomize, nil},
+	{"builds-20", func(r *rig) { besideHanging(r, 20, "their builds", runawayBuild) }, withKustomize, nil},
 	{"secrets-0", func(r *rig) { amongSecrets(r, 0) }, []string{"kustomize-controller", "helm-controller"}, nil},
 	{"secrets-20000", func(r *rig) { amongSecrets(r, 20000) }, []string{"kustomize-controller", "helm-controller"}, nil},
 }

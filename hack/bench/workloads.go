@@ -40,17 +40,23 @@ func handEdits(r *rig, count int) {
 	const edits = 41
 	var times []float64
 	for i := range edits {
-		started := time.Now()
-		r.patch("Deployment", appName(i*count/edits), `{"spec":{"template":{"spec":{"containers":[{"name":"main","image":"app:edited"}]}}}}`)
-		for r.err == nil && time.Since(started) < patience {
-			if found, undone := r.mirrors["Deployment"].count("app:all"); found == count && undone.After(started) {
-				times = append(times, undone.Sub(started).Seconds())
-				break
-			}
-			time.Sleep(10 * time.Millisecond)
-		}
+		times = append(times, handEdit(r, i*count/edits, count, "app:all"))
 	}
 	r.record(fmt.Sprintf("A hand edit undone, median, with %d apps", count), seconds, median(times))
+}
+
+// handEdit changes one app's image, and returns the seconds until all count Deployments have image again.
+func handEdit(r *rig, app, count int, image string) float64 {
+	started := time.Now()
+	r.patch("Deployment", appName(app), `{"spec":{"template":{"spec":{"containers":[{"name":"main","image":"app:edited"}]}}}}`)
+	for r.err == nil && time.Since(started) < patience {
+		if found, undone := r.mirrors["Deployment"].count(image); found == count && undone.After(started) {
+			return undone.Sub(started).Seconds()
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	r.fail(fmt.Errorf("the edit of %s was not undone", appName(app)))
+	return 0
 }
 
 func restart(r *rig, name string) {
