@@ -116,27 +116,29 @@ func (a *Adoption) shareOut(ctx context.Context, c *census, p *pair) error {
 	if isDone || mine < 0 || parent == nil {
 		return nil
 	}
-	all, kept := fieldset.Of(entries[mine]), fieldset.Set{}
+	all := fieldset.Of(entries[mine])
 	for _, path := range steering {
-		kept.Merge(all.Cut(p.ours.Object, path))
+		all = fieldset.Without(all, p.ours.Object, path)
 	}
-	rest, owner := all.Without(nil), owners[parent.Kind]
+	kept := fieldset.Of(entries[mine]).Difference(all)
+	rest, owner := all.Leaves(), owners[parent.Kind]
 	for _, entry := range p.theirs.GetManagedFields() {
-		shared := all.Without(all.Without(fieldset.Of(entry)))
-		if entry.Manager != session.FieldManager && entry.Subresource == "" && len(shared) > 0 {
-			entry.APIVersion, entry.FieldsV1 = p.ours.GetAPIVersion(), shared.Encode()
-			entries, rest = append(entries, entry), rest.Without(shared)
+		shared := all.Leaves().Difference(fieldset.Exclusive(all, fieldset.Of(entry)))
+		if entry.Manager != session.FieldManager && entry.Subresource == "" && !shared.Empty() {
+			entry.APIVersion, entry.FieldsV1 = p.ours.GetAPIVersion(), fieldset.Encode(shared)
+			entries, rest = append(entries, entry), rest.Difference(shared)
 		}
 	}
 	if p.mark() == flux.AdoptionTrial {
-		kept.Merge(rest)
+		kept = kept.Union(rest)
 		owner.ours = owner.theirs
 	} else {
 		entries = append(entries, metav1.ManagedFieldsEntry{
-			Manager: owner.ours.manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: p.ours.GetAPIVersion(), FieldsType: "FieldsV1", FieldsV1: rest.Encode(),
+			Manager: owner.ours.manager, Operation: metav1.ManagedFieldsOperationApply,
+			APIVersion: p.ours.GetAPIVersion(), FieldsType: "FieldsV1", FieldsV1: fieldset.Encode(rest),
 		})
 	}
-	entries[mine].FieldsV1 = kept.Encode()
+	entries[mine].FieldsV1 = fieldset.Encode(kept)
 	return a.patch(ctx, p.ours, fields{"metadata": fields{"managedFields": renameManager(entries, owner.theirs.manager, owner.ours.manager)}})
 }
 

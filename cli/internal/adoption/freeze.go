@@ -71,7 +71,7 @@ func (f *freezer) freeze(ctx context.Context, p *pair) error {
 func byWhom(p *pair) string {
 	entries := p.theirs.GetManagedFields()
 	i := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
-		return fieldset.Of(entry).Has(p.theirs.Object, []string{"spec", "suspend"})
+		return fieldset.Has(entry, p.theirs.Object, "spec", "suspend")
 	})
 	if i < 0 || isSuspended(p.theirs) {
 		return ""

@@ -92,7 +92,7 @@ func (p *pair) holdsBackLoss() bool {
 func isSuspendedInGit(ours *unstructured.Unstructured) bool {
 	return isSuspended(ours) && slices.ContainsFunc(ours.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		byParent := entry.Manager == core.KustomizeFieldManager || entry.Manager == core.HelmFieldManager
-		return byParent && fieldset.Of(entry).Has(ours.Object, []string{"spec", "suspend"})
+		return byParent && fieldset.Has(entry, ours.Object, "spec", "suspend")
 	})
 }
 

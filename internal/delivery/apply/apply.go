@@ -137,7 +137,7 @@ func (a *Applier) Foresee(ctx context.Context, item Item, live *unstructured.Uns
 	if folding.entries != nil {
 		if left := a.fold(answer, ignored); len(left.stray) > 0 {
 			change.folded = folding.entries
-			change.Fields, change.Managers = sortedSet(change.Fields, left.stray.Paths()), append(change.Managers, left.managers...)
+			change.Fields, change.Managers = sortedSet(change.Fields, left.stray), append(change.Managers, left.managers...)
 		} else if len(change.Fields) > 0 && left.entries != nil {
 			// Fields that kubectl shares with us would outlive their removal from the manifest.
 			change.folded = folding.entries
@@ -152,7 +152,7 @@ func (a *Applier) Foresee(ctx context.Context, item Item, live *unstructured.Uns
 
 func (a *Applier) compareAfterFolding(ctx context.Context, change Change, folding folding) (Change, error) {
 	if a.ReadOnly {
-		change.Action, change.Fields, change.Managers = Update, folding.stray.Paths(), sortedSet(folding.managers)
+		change.Action, change.Fields, change.Managers = Update, folding.stray, sortedSet(folding.managers)
 		return change, nil
 	}
 	live, err := a.writeFolding(ctx, change.Item, change.Version, folding.entries)

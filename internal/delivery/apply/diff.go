@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"fairlead.dev/internal/manifest/fieldset"
@@ -52,16 +53,16 @@ func appendChanged(fields []string, at string, before, after any) []string {
 
 // displacedManagers names the managers, other than ours, that lose fields between two versions.
 func displacedManagers(before, after *unstructured.Unstructured, ours string) []string {
-	remaining := map[string]fieldset.Set{}
+	remaining := map[string][]metav1.ManagedFieldsEntry{}
 	for _, entry := range after.GetManagedFields() {
-		if remaining[entry.Manager] == nil {
-			remaining[entry.Manager] = fieldset.Set{}
-		}
-		remaining[entry.Manager].Merge(fieldset.Of(entry))
+		remaining[entry.Manager] = append(remaining[entry.Manager], entry)
 	}
 	var managers []string
 	for _, entry := range before.GetManagedFields() {
-		if entry.Manager != ours && entry.Subresource != "status" && len(fieldset.Of(entry).Without(remaining[entry.Manager])) > 0 {
+		if entry.Manager == ours || entry.Subresource == "status" {
+			continue
+		}
+		if !fieldset.Exclusive(fieldset.Of(entry), fieldset.Of(remaining[entry.Manager]...)).Empty() {
 			managers = append(managers, entry.Manager)
 		}
 	}

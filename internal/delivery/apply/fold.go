@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/manifest"
@@ -35,60 +36,44 @@ func isFoldable(entry metav1.ManagedFieldsEntry, apiVersion string) bool {
 
 // folding is the outcome of moving the foldable fields of an object to our manager.
 type folding struct {
-	// entries are the object's managedFields afterwards.
+	// entries are the object's managedFields afterwards, or nil if nothing moves.
 	entries  []metav1.ManagedFieldsEntry
-	moved    fieldset.Set
 	managers []string
-	// stray are the moved fields that nobody else owns, which the next apply removes.
-	stray fieldset.Set
+	// stray names the moved fields that nobody else owns, which the next apply removes.
+	stray []string
 }
 
 func (a *Applier) fold(obj *unstructured.Unstructured, ignored []path) folding {
-	result := folding{moved: fieldset.Set{}}
+	var result folding
 	spared := slices.Concat(ignored, neverFolded, controlPaths(obj))
-	others := fieldset.Set{}
+	moved := fieldpath.NewSet()
 	for _, entry := range obj.GetManagedFields() {
 		if !isFoldable(entry, obj.GetAPIVersion()) {
 			result.entries = append(result.entries, entry)
 			continue
 		}
-		fields, kept := fieldset.Of(entry), fieldset.Set{}
+		all := fieldset.Of(entry)
+		moving := all
 		for _, p := range spared {
-			kept.Merge(fields.Cut(obj.Object, p))
+			moving = fieldset.Without(moving, obj.Object, p)
 		}
-		if len(fields) > 0 {
-			result.moved.Merge(fields)
-			result.managers = append(result.managers, entry.Manager)
+		if !moving.Empty() {
+			moved, result.managers = moved.Union(moving), append(result.managers, entry.Manager)
 		}
-		if len(kept) > 0 {
-			entry.FieldsV1 = kept.Encode()
+		if kept := all.Difference(moving); !kept.Empty() {
+			entry.FieldsV1 = fieldset.Encode(kept)
 			result.entries = append(result.entries, entry)
 		}
 	}
-	if len(result.moved) == 0 {
+	if moved.Empty() {
 		return folding{}
 	}
-	for _, entry := range result.entries {
-		others.Merge(fieldset.Of(entry))
-	}
-	result.stray = result.moved.Without(others)
-	result.entries = a.withOurFields(result.entries, result.moved, obj.GetAPIVersion())
-	return result
-}
-
-func (a *Applier) withOurFields(entries []metav1.ManagedFieldsEntry, fields fieldset.Set, apiVersion string) []metav1.ManagedFieldsEntry {
-	for i, entry := range entries {
-		if entry.Manager == a.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" {
-			ours := fieldset.Of(entry)
-			ours.Merge(fields)
-			entries[i].FieldsV1 = ours.Encode()
-			return entries
-		}
-	}
-	return append(entries, metav1.ManagedFieldsEntry{
+	result.stray = fieldset.Names(fieldset.Exclusive(moved, fieldset.Of(result.entries...)))
+	result.entries = fieldset.Add(result.entries, metav1.ManagedFieldsEntry{
 		Manager: a.FieldManager, Operation: metav1.ManagedFieldsOperationApply,
-		APIVersion: apiVersion, FieldsType: "FieldsV1", FieldsV1: fields.Encode(),
+		APIVersion: obj.GetAPIVersion(), FieldsType: "FieldsV1", FieldsV1: fieldset.Encode(moved),
 	})
+	return result
 }
 
 // controlPaths are the fields of obj by which people steer Fairlead.

@@ -103,7 +103,7 @@ func yield(desired, live *unstructured.Unstructured, p path, manager string) {
 
 func ownedBy(live *unstructured.Unstructured, p path, accept func(manager string) bool) bool {
 	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return accept(entry.Manager) && fieldset.Of(entry).Has(live.Object, p)
+		return accept(entry.Manager) && fieldset.Has(entry, live.Object, p...)
 	})
 }
 

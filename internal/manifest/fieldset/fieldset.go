@@ -1,198 +1,127 @@
-// Package fieldset works on the sets in metadata.managedFields, which say who
-// set which field of an object.
+// Package fieldset connects metadata.managedFields, which say who set which field of
+// an object, with the sets of structured-merge-diff and with JSON pointers.
 package fieldset
 
 import (
-	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"fairlead.dev/api/core"
 )
 
-// Set is a tree in the FieldsV1 form. Keys are "f:<field>", "k:<list key>",
-// "v:<list value>" and "i:<index>"; "." marks an inner node as a member.
-type Set map[string]Set
-
-const self = "."
-
-// Of decodes an entry's fields. The server wrote them, so they are well formed.
-func Of(entry metav1.ManagedFieldsEntry) Set {
-	set := Set{}
-	if entry.FieldsV1 != nil {
-		_ = json.Unmarshal(entry.FieldsV1.GetRawBytes(), &set)
+// Of returns all the fields of entries. The server wrote them, so they are well formed.
+func Of(entries ...metav1.ManagedFieldsEntry) *fieldpath.Set {
+	all := fieldpath.NewSet()
+	for _, entry := range entries {
+		if set := fieldpath.NewSet(); entry.FieldsV1 != nil && set.FromJSON(entry.FieldsV1.GetRawReader()) == nil {
+			all = all.Union(set)
+		}
 	}
-	return set
+	return all
 }
 
 // Encode reverses Of.
-func (s Set) Encode() *metav1.FieldsV1 {
-	raw, _ := json.Marshal(s) //nolint:errchkjson // Maps of strings always encode.
+func Encode(set *fieldpath.Set) *metav1.FieldsV1 {
+	// What was decoded from JSON always encodes.
+	raw, _ := set.ToJSON()
 	fields := &metav1.FieldsV1{}
 	fields.SetRawBytes(raw)
 	return fields
 }
 
-// Has reports whether s holds the field at path in obj, or one below it. path
-// is a JSON pointer's tokens; obj turns list indexes into keys.
-func (s Set) Has(obj any, path []string) bool {
-	for _, token := range path {
-		key, child := s.step(obj, token)
-		below, found := s[key]
-		if !found {
-			return false
-		}
-		s, obj = below, child
-	}
-	return true
+// Has reports whether an entry holds a field of obj, or one below it. pointer is a JSON pointer's tokens.
+func Has(entry metav1.ManagedFieldsEntry, obj any, pointer ...string) bool {
+	path, _ := resolve(Of(entry), obj, pointer)
+	return len(path) == len(pointer)
 }
 
-// Cut takes the field at path, with all below it, out of s and returns it.
-func (s Set) Cut(obj any, path []string) Set {
-	if len(path) == 0 {
-		all := maps.Clone(s)
-		clear(s)
-		return all
+// Without returns set less the field of obj at pointer, and all below it.
+func Without(set *fieldpath.Set, obj any, pointer []string) *fieldpath.Set {
+	path, atomicList := resolve(set, obj, pointer)
+	switch {
+	case len(pointer) == 0:
+		return fieldpath.NewSet()
+	case len(path) < len(pointer) && !atomicList:
+		return set
 	}
-	key, child := s.step(obj, path[0])
-	below, found := s[key]
-	if !found {
-		return nil
+	set = set.RecursiveDifference(fieldpath.NewSet(path))
+	// A map or list that held only this field goes with it.
+	for path = path[:len(path)-1]; len(path) > 0 && below(set, path).Empty(); path = path[:len(path)-1] {
+		set = set.Difference(fieldpath.NewSet(path))
 	}
-	// A list without items in the set is owned as a whole.
-	if _, isList := child.([]any); len(path) == 1 || isList && len(below) == 0 {
-		delete(s, key)
-		return Set{key: below}
-	}
-	cut := below.Cut(child, path[1:])
-	if len(cut) == 0 {
-		return nil
-	}
-	if _, member := below[self]; len(below) == 0 || len(below) == 1 && member {
-		// A container that only held the field goes with it.
-		cut.Merge(below)
-		delete(s, key)
-	}
-	return Set{key: cut}
+	return set
 }
 
-// step finds the key in s, and the value in obj, that token leads to.
-func (s Set) step(obj any, token string) (string, any) {
-	list, isList := obj.([]any)
-	if !isList {
-		fields, _ := obj.(map[string]any)
-		return "f:" + token, fields[token]
-	}
-	index, err := strconv.Atoi(token)
-	if err != nil || index < 0 || index >= len(list) {
-		return "", nil
-	}
-	for key := range s {
-		if namesItem(key, index, list[index]) {
-			return key, list[index]
-		}
-	}
-	return "", nil
-}
-
-func namesItem(key string, index int, item any) bool {
-	kind, text, _ := strings.Cut(key, ":")
-	switch kind {
-	case "i":
-		return text == strconv.Itoa(index)
-	case "v":
-		return sameJSON(json.RawMessage(text), item)
-	case "k":
-		var wanted map[string]json.RawMessage
-		fields, _ := item.(map[string]any)
-		if json.Unmarshal([]byte(text), &wanted) != nil {
-			return false
-		}
-		for name, value := range wanted {
-			if !sameJSON(value, fields[name]) {
-				return false
+// resolve follows pointer as far as set has it, and turns list indexes into the
+// keys of obj's items. It reports whether it has stopped at a list that is owned as a whole.
+func resolve(set *fieldpath.Set, obj any, pointer []string) (path fieldpath.Path, atomicList bool) {
+	for _, token := range pointer {
+		var element fieldpath.PathElement
+		if list, isList := obj.([]any); isList {
+			index, err := strconv.Atoi(token)
+			if set.Empty() || err != nil || index < 0 || index >= len(list) {
+				return path, set.Empty()
 			}
+			element, obj = elementFor(set, index, list[index]), list[index]
+		} else {
+			fields, _ := obj.(map[string]any)
+			element, obj = fieldpath.FieldNameElement(token), fields[token]
 		}
-		return true
+		if !set.Members.Has(element) && set.WithPrefix(element).Empty() {
+			break
+		}
+		path, set = append(path, element), set.WithPrefix(element)
 	}
-	return false
+	return path, false
 }
 
-func sameJSON(raw json.RawMessage, value any) bool {
-	var decoded any
-	if json.Unmarshal(raw, &decoded) != nil {
-		return false
+// elementFor finds the key or value by which set names a list item. Only the kind's schema could tell that otherwise.
+func elementFor(set *fieldpath.Set, index int, item any) fieldpath.PathElement {
+	fields, _ := item.(map[string]any)
+	differs := func(key value.Field) bool { return !value.Equals(key.Value, value.NewValueInterface(fields[key.Name])) }
+	for _, element := range slices.AppendSeq(slices.Collect(set.Members.All()), set.Children.All()) {
+		if element.Key != nil && !slices.ContainsFunc(*element.Key, differs) ||
+			element.Value != nil && value.Equals(*element.Value, value.NewValueInterface(item)) {
+			return element
+		}
 	}
-	left, leftErr := json.Marshal(decoded)
-	right, rightErr := json.Marshal(value)
-	return leftErr == nil && rightErr == nil && string(left) == string(right)
+	return fieldpath.IndexElement(index)
 }
 
-// Merge adds other's fields to s.
-func (s Set) Merge(other Set) {
-	for key, below := range other {
-		mine, found := s[key]
-		if !found {
-			s[key] = below.Clone()
-			continue
-		}
-		// An empty node is a member, and must say so once it has children.
-		if (len(mine) == 0) != (len(below) == 0) {
-			mine[self] = Set{}
-		}
-		mine.Merge(below)
+func below(set *fieldpath.Set, path fieldpath.Path) *fieldpath.Set {
+	for _, element := range path {
+		set = set.WithPrefix(element)
 	}
+	return set
 }
 
-// Without returns the leaves of s that other lacks.
-func (s Set) Without(other Set) Set {
-	rest := Set{}
-	for key, below := range s {
-		theirs, found := other[key]
-		if len(below) == 0 {
-			if !found && key != self {
-				rest[key] = Set{}
-			}
-		} else if left := below.Without(theirs); len(left) > 0 {
-			rest[key] = left
+// Exclusive returns the leaves of set at and below which other has nothing.
+func Exclusive(set, other *fieldpath.Set) *fieldpath.Set {
+	rest := fieldpath.NewSet()
+	for path := range set.Leaves().All() {
+		if !other.Has(path) && below(other, path).Empty() {
+			rest.Insert(path)
 		}
 	}
 	return rest
 }
 
-// Clone returns a deep copy.
-func (s Set) Clone() Set {
-	clone := make(Set, len(s))
-	for key, below := range s {
-		clone[key] = below.Clone()
+// Names lists the fields for people, sorted. It stops at lists, whose keys are values and could be secret.
+func Names(set *fieldpath.Set) (names []string) {
+	for path := range set.Leaves().All() {
+		var fields []string
+		for i := 0; i < len(path) && path[i].FieldName != nil; i++ {
+			fields = append(fields, *path[i].FieldName)
+		}
+		names = append(names, strings.Join(fields, "."))
 	}
-	return clone
-}
-
-// Paths lists the fields for people, sorted. It stops at lists, whose keys are
-// values and could be secret.
-func (s Set) Paths() []string {
-	var paths []string
-	for key, below := range s {
-		name, isField := strings.CutPrefix(key, "f:")
-		if !isField {
-			continue
-		}
-		inner := below.Paths()
-		for _, path := range inner {
-			paths = append(paths, fmt.Sprintf("%s.%s", name, path))
-		}
-		if len(inner) == 0 {
-			paths = append(paths, name)
-		}
-	}
-	slices.Sort(paths)
-	return paths
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // FromSource reports whether an annotation was applied from a manifest, as
@@ -203,27 +132,33 @@ func FromSource(obj metav1.Object, annotation string) bool {
 	}
 	return slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		return (entry.Manager == core.KustomizeFieldManager || entry.Manager == core.HelmFieldManager) &&
-			Of(entry).Has(nil, []string{"metadata", "annotations", annotation})
+			Has(entry, nil, "metadata", "annotations", annotation)
 	})
 }
 
-// Rename gives the entries that match to another manager, and merges those that are then the same to the server.
-func Rename(entries []metav1.ManagedFieldsEntry, to string, matches func(metav1.ManagedFieldsEntry) bool) (result []metav1.ManagedFieldsEntry, renamed bool) {
+// Add appends an entry, or merges it into the one that is the same to the server. It may edit entries.
+func Add(entries []metav1.ManagedFieldsEntry, entry metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+	twin := slices.IndexFunc(entries, func(other metav1.ManagedFieldsEntry) bool {
+		return other.Manager == entry.Manager && other.Operation == entry.Operation && other.Subresource == entry.Subresource &&
+			(other.APIVersion == entry.APIVersion || entry.Operation == metav1.ManagedFieldsOperationApply)
+	})
+	if twin < 0 {
+		return append(entries, entry)
+	}
+	entries[twin].FieldsV1 = Encode(Of(entries[twin], entry))
+	return entries
+}
+
+// Rename gives the entries that match to another manager. client-go's csaupgrade
+// would pass over those of server-side applies, and drop those of another API version.
+func Rename(
+	entries []metav1.ManagedFieldsEntry, to string, matches func(metav1.ManagedFieldsEntry) bool,
+) (result []metav1.ManagedFieldsEntry, renamed bool) {
 	for _, entry := range entries {
 		if matches(entry) {
 			entry.Manager, renamed = to, true
 		}
-		twin := slices.IndexFunc(result, func(other metav1.ManagedFieldsEntry) bool {
-			return other.Manager == entry.Manager && other.Operation == entry.Operation && other.Subresource == entry.Subresource &&
-				(other.APIVersion == entry.APIVersion || entry.Operation == metav1.ManagedFieldsOperationApply)
-		})
-		if twin < 0 {
-			result = append(result, entry)
-			continue
-		}
-		fields := Of(result[twin])
-		fields.Merge(Of(entry))
-		result[twin].FieldsV1 = fields.Encode()
+		result = Add(result, entry)
 	}
 	return result, renamed
 }
