@@ -14,7 +14,11 @@ require (
 )
 
 require (
+	github.com/bradleyfalzon/ghinstallation/v2 v2.19.0 // indirect
 	github.com/go-git/go-git/v5 v5.19.4 // indirect
+	github.com/golang-jwt/jwt/v4 v4.5.2 // indirect
+	github.com/google/go-github/v88 v88.0.0 // indirect
+	github.com/google/go-querystring v1.2.0 // indirect
 	github.com/hiddeco/sshsig v0.2.0 // indirect
 	github.com/onsi/ginkgo/v2 v2.32.0 // indirect
 )

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/golang-jwt/jwt/v4"
 )
 
 // The entries of an App's Secret.
@@ -26,7 +26,7 @@ const (
 )
 
 var (
-	number = regexp.MustCompile(`^[0-9]{1,19}$`)
+	number = regexp.MustCompile(`^[0-9]{1,18}$`)
 	name   = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9_.]{0,99}$`)
 )
 

@@ -1,6 +1,7 @@
 package githubapp
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,16 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/golang-jwt/jwt/v4"
 
 	"fairlead.dev/internal/redact"
 )
 
 const (
-	// GitHub refuses a JWT that begins in its future or ends more than ten minutes into it.
-	clockDrift  = time.Minute
-	jwtLifetime = 10*time.Minute - clockDrift
-
 	maxAnswerBytes = 1 << 20
 	maxExplanation = 1024
 )
@@ -28,10 +26,10 @@ const (
 // ErrRefused matches the errors that say that GitHub gives these credentials no token.
 var ErrRefused = errors.New("GitHub refused the App")
 
-// token is an installation token, as the API returns it.
+// token is an installation token.
 type token struct {
-	Value   string    `json:"token"`
-	Expires time.Time `json:"expires_at"`
+	Value   string
+	Expires time.Time
 }
 
 // answerError is an answer that is not a success.
@@ -53,38 +51,42 @@ func isNotFound(err error) bool {
 	return ok && answer.code == http.StatusNotFound
 }
 
-// exchange is one conversation with the API as the App itself.
+// exchange is one conversation with the API as the App itself. It is the signer and the transport that ghinstallation uses.
 type exchange struct {
 	app
 	route http.RoundTripper
-	jwt   string
+	mask  *redact.Set
 }
 
 // newToken asks GitHub for an installation token.
-func (a app) newToken(ctx context.Context, route http.RoundTripper, mask *redact.Set) (issued token, err error) {
-	now := time.Now()
-	claims := jwt.RegisteredClaims{Issuer: a.issuer, IssuedAt: jwt.NewNumericDate(now.Add(-clockDrift)), ExpiresAt: jwt.NewNumericDate(now.Add(jwtLifetime))}
-	signed, err := jwt.NewWithClaims(jwt.SigningMethodRS256, claims).SignedString(a.key)
+func (a app) newToken(ctx context.Context, route http.RoundTripper, mask *redact.Set) (token, error) {
+	issued, err := exchange{a, route, mask}.run(ctx)
 	if err != nil {
-		return token{}, fmt.Errorf("signing with the Secret's %q: %w", privateKeyKey, err)
-	}
-	mask.Add(signed)
-	if issued, err = (exchange{app: a, route: route, jwt: signed}).run(ctx); err != nil {
 		return token{}, mask.Error(fmt.Errorf("getting a GitHub App token from %s: %w", a.api, err))
 	}
 	return issued, nil
 }
 
-func (e exchange) run(ctx context.Context) (issued token, err error) {
-	installation := e.installation
-	if installation == "" {
-		if installation, err = e.findInstallation(ctx); err != nil {
-			return token{}, err
-		}
+func (e exchange) run(ctx context.Context) (issued token, _ error) {
+	asApp, err := ghinstallation.NewAppsTransportWithOptions(e, 0, ghinstallation.WithSigner(e))
+	if err != nil {
+		return token{}, err
 	}
-	switch err = e.call(ctx, http.MethodPost, "app/installations/"+installation+"/access_tokens", &issued); {
+	asApp.BaseURL = e.api.String()
+	id, err := e.findInstallation(ctx, asApp)
+	if err != nil {
+		return token{}, err
+	}
+	installation := ghinstallation.NewFromAppsTransport(asApp, id)
+	if issued.Value, err = installation.Token(ctx); err == nil {
+		issued.Expires, _, err = installation.Expiry()
+	}
+	if failed, ok := errors.AsType[*ghinstallation.HTTPError](err); ok && failed.RootCause != nil {
+		err = failed.RootCause
+	}
+	switch {
 	case isNotFound(err):
-		return token{}, fmt.Errorf("the App has no installation %s there: %w", installation, err)
+		return token{}, fmt.Errorf("the App has no installation %d there: %w", id, err)
 	case err == nil && (issued.Value == "" || issued.Expires.IsZero()):
 		return token{}, errors.New("the answer lacks a token or its expiry")
 	}
@@ -92,43 +94,64 @@ func (e exchange) run(ctx context.Context) (issued token, err error) {
 }
 
 // findInstallation tries both kinds of account, since a name does not tell which it is.
-func (e exchange) findInstallation(ctx context.Context) (string, error) {
-	var found struct {
-		ID int64 `json:"id"`
+func (e exchange) findInstallation(ctx context.Context, asApp http.RoundTripper) (id int64, err error) {
+	if e.installation != "" {
+		return strconv.ParseInt(e.installation, 10, 64)
 	}
-	err := e.call(ctx, http.MethodGet, "orgs/"+e.owner+"/installation", &found)
-	if isNotFound(err) {
-		err = e.call(ctx, http.MethodGet, "users/"+e.owner+"/installation", &found)
+	for _, kind := range []string{"orgs", "users"} {
+		if id, err = readID(ctx, asApp, e.api.JoinPath(kind, e.owner, "installation").String()); !isNotFound(err) {
+			return id, err
+		}
 	}
-	if isNotFound(err) {
-		return "", fmt.Errorf("the App is not installed on the account that %q names: %w", ownerKey, err)
-	}
-	return strconv.FormatInt(found.ID, 10), err
+	return 0, fmt.Errorf("the App is not installed on the account that %q names: %w", ownerKey, err)
 }
 
-// call follows no redirect, so the JWT goes nowhere else.
-func (e exchange) call(ctx context.Context, method, path string, answer any) error {
-	request, err := http.NewRequestWithContext(ctx, method, e.api.String()+"/"+path, nil)
+func readID(ctx context.Context, asApp http.RoundTripper, address string) (int64, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + e.jwt}, "Accept": {"application/vnd.github+json"}, "User-Agent": {"fairlead"}}
-	response, err := e.route.RoundTrip(request)
+	response, err := asApp.RoundTrip(request)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer func() { _ = response.Body.Close() }()
+	var found struct{ ID int64 }
+	err = json.NewDecoder(response.Body).Decode(&found)
+	return found.ID, err
+}
+
+// Sign names the issuer, since the library takes only a number and no client ID, and masks the JWT.
+func (e exchange) Sign(claims jwt.Claims) (string, error) {
+	if registered, ok := claims.(*jwt.RegisteredClaims); ok {
+		registered.Issuer = e.issuer
+	}
+	signed, err := ghinstallation.NewRSASigner(jwt.SigningMethodRS256, e.key).Sign(claims)
+	e.mask.Add(signed)
+	return signed, err
+}
+
+// RoundTrip passes on only a success that is a JSON object of bounded size. It follows no redirect, so the JWT goes nowhere else.
+func (e exchange) RoundTrip(request *http.Request) (*http.Response, error) {
+	request.Header.Set("User-Agent", "fairlead")
+	response, err := e.route.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+	_ = response.Body.Close()
+	var object map[string]json.RawMessage
 	switch {
 	case response.StatusCode/100 != 2:
-		return &answerError{code: response.StatusCode, message: explanation(body)}
+		return nil, &answerError{code: response.StatusCode, message: explanation(body)}
 	case err != nil:
-		return err
-	case json.Unmarshal(body, answer) != nil:
-		// The parser's message can quote a part of the token.
-		return errors.New("the answer is not that of GitHub's API")
+		return nil, err
+	case json.Unmarshal(body, &object) != nil || object == nil:
+		// The parser's message can quote a part of the token, and the library panics on null.
+		return nil, errors.New("the answer is not that of GitHub's API")
 	}
-	return nil
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
 }
 
 // explanation leaves a long message out, since cutting it could leave half a JWT that masking would miss.

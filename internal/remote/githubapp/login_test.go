@@ -140,6 +140,7 @@ func TestFailuresNameTheirCauseAndNoSecret(t *testing.T) {
 		{"503 Service Unavailable", false, []string{baseURLKey, answering(503, "<html>")}},
 		{"307 Temporary Redirect", false, []string{baseURLKey, answering(307, "")}},
 		{"not that of GitHub's API", false, []string{baseURLKey, answering(200, "<html>")}},
+		{"not that of GitHub's API", false, []string{baseURLKey, answering(201, "null")}},
 		{"lacks a token", false, []string{baseURLKey, answering(201, "{}")}},
 	} {
 		err := f.post("", c.changes...)
