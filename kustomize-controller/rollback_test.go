@@ -71,6 +71,7 @@ func TestAnUnhealthyRevisionIsRolledBackUntilGitChanges(t *testing.T) {
 		t.Errorf("lastAppliedRevision is %s", ks.Status.LastAppliedRevision)
 	}
 	p.AwaitEvent("app", "Warning RolledBack")
+	p.endJob("alarm", true)
 
 	generation := p.Field("Deployment/web", "metadata.generation")
 	p.commit(files{"unrelated.md": "x"})
