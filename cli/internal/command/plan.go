@@ -29,16 +29,18 @@ func planCommand(s *session.Session) *cobra.Command {
 		plan, readErr := t.client.Plan(ctx, t.live)
 		return errors.Join(readErr, output.print(s, plan, func() {
 			if plan == nil {
-				s.Printf("No plan waits for %s.\n", t.Ref)
+				s.Printf("No plan waits for %s.\n", session.OneLine(model.WithFailure(t.live)))
 				return
 			}
-			printPlan(s, t.Ref, plan)
+			printPlan(s, model.Summarize(t.live), plan)
 			if !plan.Approved {
 				s.Printf("To carry it out: %s %s\n", diagnosis.Command("approve", t.Ref), session.OneLine(plan.ID))
 			}
 		}))
 	})
 }
+
+const obstacleFormat = "It cannot go yet, and then goes only if it is still the same plan: %s"
 
 var planID = regexp.MustCompile(`^p[0-9a-f]{11}$`)
 
@@ -70,9 +72,9 @@ func approveCommand(s *session.Session) *cobra.Command {
 					return fmt.Errorf("%w; to approve it all the same, add its id", err)
 				}
 				if plan == nil {
-					return fmt.Errorf("no plan waits for %s; if you expect one, run \"%s\"", t.Ref, diagnosis.Command("why", t.Ref))
+					return fmt.Errorf("no plan waits for %s; if you expect one, run \"%s\"", model.WithFailure(t.live), diagnosis.Command("why", t.Ref))
 				}
-				printPlan(s, t.Ref, plan)
+				printPlan(s, model.Summarize(t.live), plan)
 				id = plan.ID
 				if err := confirm(ctx, s, "Approve this plan?", "nothing was approved; to approve without the question, add the id "+id); err != nil {
 					return err
@@ -82,8 +84,8 @@ func approveCommand(s *session.Session) *cobra.Command {
 				return err
 			}
 			succeed(s, fmt.Sprintf("Approved plan %s of %s", id, t.Ref))
-			if why := model.Summarize(t.live).Suspension; why != "" {
-				s.Notef("It is suspended (%s), so nothing happens until it is resumed.", session.OneLine(why))
+			if obstacle := model.Summarize(t.live).PlanObstacle; obstacle != "" {
+				s.Notef(obstacleFormat, session.OneLine(obstacle))
 			}
 			return nil
 		},
@@ -109,9 +111,9 @@ func linesTo(s *session.Session) linePrinter {
 	}
 }
 
-func printPlan(s *session.Session, ref model.Ref, plan *core.Plan) {
+func printPlan(s *session.Session, app model.Summary, plan *core.Plan) {
 	line := linesTo(s)
-	line(session.Bold, "Plan %s of %s at %s", plan.ID, ref, shortHashes(plan.Revision))
+	line(session.Bold, "Plan %s of %s at %s", plan.ID, app.Ref, shortHashes(plan.Revision))
 	if plan.Approved {
 		line(session.Plain, "It is approved, and being carried out.")
 	} else {
@@ -119,6 +121,9 @@ func printPlan(s *session.Session, ref model.Ref, plan *core.Plan) {
 	}
 	if plan.ScheduledAt != nil {
 		line(session.Plain, "It goes by itself at %s.", plan.ScheduledAt.UTC().Format(time.RFC3339))
+	}
+	if app.PlanObstacle != "" {
+		line(session.Yellow, obstacleFormat, session.OneLine(app.PlanObstacle))
 	}
 	s.Printf("\n")
 	printPlannedObjects(line, plan.Objects)

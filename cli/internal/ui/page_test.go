@@ -74,6 +74,11 @@ func showWholePlan(s *shop, b *browser) {
 	b.screenshot("truncated")
 	b.click("#whole-plan")
 	b.see("#plan", "the last line")
+
+	s.Annotate("Kustomization/checkout", core.SuspendAnnotation, "a freeze")
+	b.see("#message", "a freeze")
+	b.press("a")
+	b.see("#obstacle", "it is suspended (a freeze)")
 }
 
 func suspendResumeAndReconcile(t *testing.T, s *shop, b *browser) {

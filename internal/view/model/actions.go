@@ -70,7 +70,7 @@ func (c *Client) Approve(ctx context.Context, ref Ref, planID string) error {
 		}
 		switch plan := StatusOf(obj).Plan; {
 		case plan == nil:
-			return fmt.Errorf("%w: %s has no waiting plan", ErrPlanChanged, ref)
+			return fmt.Errorf("%w: no plan waits for %s", ErrPlanChanged, WithFailure(obj))
 		case plan.ID != planID:
 			return fmt.Errorf("%w: the plan of %s is now %s, not %q; review it first", ErrPlanChanged, ref, plan.ID, planID)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"fairlead.dev/api/core"
@@ -19,6 +20,16 @@ func (c *Client) Plan(ctx context.Context, app *unstructured.Unstructured) (*cor
 		err = fmt.Errorf("the rest of plan %s cannot be shown: %w", plan.ID, err)
 	}
 	return plan, err
+}
+
+// WithFailure names an app that has no plan, and the failure that may have ended one.
+func WithFailure(app *unstructured.Unstructured) string {
+	summary := Summarize(app)
+	text := summary.Ref.String()
+	if summary.State == StateFailing && summary.Ready == metav1.ConditionFalse {
+		text += ", which fails: " + summary.Message
+	}
+	return text
 }
 
 // convertFieldDiffs gives a plan that an earlier version stored the form of today's. It stays stored while its app is suspended.

@@ -75,11 +75,13 @@ type Summary struct {
 	// Suspension says why the object is suspended. It is empty if it is not.
 	Suspension string `json:"suspension,omitempty"`
 	// PlanID names the plan that waits for approval.
-	PlanID    string    `json:"planID,omitempty"`
-	Source    *Ref      `json:"source,omitempty"`
-	Path      string    `json:"path,omitempty"`
-	DependsOn []Ref     `json:"dependsOn,omitempty"`
-	Created   time.Time `json:"created"`
+	PlanID string `json:"planID,omitempty"`
+	// PlanObstacle says why that plan would not go at once if it were approved.
+	PlanObstacle string    `json:"planObstacle,omitempty"`
+	Source       *Ref      `json:"source,omitempty"`
+	Path         string    `json:"path,omitempty"`
+	DependsOn    []Ref     `json:"dependsOn,omitempty"`
+	Created      time.Time `json:"created"`
 	// OtherSources are those of an ArtifactGenerator after the first.
 	OtherSources []Ref `json:"otherSources,omitempty"`
 	// ThirdParty marks an ExternalArtifact that another project's controller publishes.
@@ -126,13 +128,14 @@ func Summarize(obj *unstructured.Unstructured) Summary {
 	}
 	if status.Plan != nil && !status.Plan.Approved {
 		s.PlanID = status.Plan.ID
+		s.PlanObstacle = s.planObstacle(status, obj.GetGeneration())
 	}
 	switch {
 	case s.Suspension != "":
 		s.State = StateSuspended
 	case s.Health == core.Degraded:
 		s.State = StateFailing
-	case s.PlanID != "":
+	case s.PlanID != "" && (s.PlanObstacle == "" || !lifecycle.IsFailing(status.Conditions)):
 		s.State = StateWaiting
 	case lifecycle.IsFailing(status.Conditions):
 		s.State = StateFailing
@@ -142,6 +145,20 @@ func Summarize(obj *unstructured.Unstructured) Summary {
 		s.State = StateProgressing
 	}
 	return s
+}
+
+func (s Summary) planObstacle(status Status, generation int64) string {
+	synced := apimeta.FindStatusCondition(status.Conditions, core.SyncedCondition)
+	switch {
+	case s.Suspension != "":
+		return "it is suspended (" + s.Suspension + ")"
+	case status.ObservedGeneration < generation:
+		return "its controller has not handled the latest change of its spec"
+	// The Synced condition names the plan whenever the last reconcile got as far as that.
+	case s.Ready != metav1.ConditionTrue && synced != nil && !strings.Contains(synced.Message, s.PlanID):
+		return s.Message
+	}
+	return ""
 }
 
 // suspensionOf does not wait for the controller's condition, which lags and stays while the controller is down.

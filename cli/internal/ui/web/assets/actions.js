@@ -18,7 +18,9 @@ function send(summary, action, input, done) {
  */
 function approve(summary, plan) {
   openDialog(`Approve the plan for ${summary.name}?`, [
-    h('p', {}, 'Exactly plan ', h('code', {}, plan.id), ' is carried out, once', summary.suspension ? ', after the suspension ends.' : '.'), countsOf(plan),
+    h('p', {}, 'Exactly plan ', h('code', {}, plan.id), ' is carried out, once.'), countsOf(plan),
+    summary.planObstacle && h('p', { class: 'notice warn', id: 'obstacle' },
+      `It cannot go yet, and then goes only if it is still the same plan: ${summary.planObstacle}`),
   ], { label: 'Approve', run: () => send(summary, 'approve', { planID: plan.id }, `Approved plan ${plan.id}.`) });
 }
 

@@ -46,7 +46,7 @@ export function objectPage(ref) {
     body.hidden = !summary;
     show(problems, detail.problems, () => (detail.problems ?? []).map((text) => h('p', { class: 'notice bad', role: 'alert' }, text)));
     show(state, summary?.state, () => [summary && badge(summary.state)]);
-    show(buttons, [summary?.name, summary?.suspension, detail.plan], () => (summary ? actionButtons(summary, detail.plan) : []));
+    show(buttons, [summary?.name, summary?.suspension, summary?.planObstacle, detail.plan], () => (summary ? actionButtons(summary, detail.plan) : []));
     if (!summary) return;
     show(head, summary, () => facts(summary));
     show(plan, detail.plan, () => [detail.plan && planCard(ref, detail.plan)]);

@@ -5,7 +5,8 @@
 /** @typedef {'Failing' | 'Waiting' | 'Progressing' | 'Suspended' | 'Ready'} State */
 /**
  * @typedef {Ref & {state: State, message?: string, sync?: string, health?: string, revision?: string, suspension?: string,
- *   planID?: string, source?: Ref, otherSources?: Ref[], path?: string, dependsOn?: Ref[], created: string, since?: string}} Summary
+ *   planID?: string, planObstacle?: string, source?: Ref, otherSources?: Ref[],
+ *   path?: string, dependsOn?: Ref[], created: string, since?: string}} Summary
  */
 /**
  * @typedef {{reset?: boolean, changed?: Summary[], removed?: Ref[], cluster: string, namespace?: string,
