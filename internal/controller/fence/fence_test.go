@@ -73,6 +73,9 @@ func TestWritesFollowTheLease(t *testing.T) {
 		if write("me", 5) == nil {
 			t.Error("the process leads again after another has")
 		}
+		if write("", 4) == nil {
+			t.Error("the process has released another's lease")
+		}
 		want(t.Context(), "after another leader", false)
 
 		_ = write("me", 3)

@@ -57,7 +57,8 @@ func (l *lease) write(
 	}
 	l.mu.Unlock()
 	// The work in memory dates from before the other leader, so a second term needs a new process.
-	if holds && deposed {
+	// The elector would also release the other's Lease, since it goes by an outdated record.
+	if deposed {
 		return errors.New("another replica has led since the last renewal")
 	}
 	// A standby's wait cannot begin before the request is sent.
