@@ -109,6 +109,25 @@ func TestASuspensionStopsASlowUpgradeAndUsesUpNoRetry(t *testing.T) {
 	p.wantHistory("superseded", "deployed")
 }
 
+func TestAPausedUpgradeLeavesAHotfixAlone(t *testing.T) {
+	p := parallelProject(t, app(nil))
+	p.declare("app", "{install: {disableWait: true}, values: {image: 'web:1'}}")
+	p.await("app", ready)
+	stall := p.StallWrites("config")
+	p.declare("app", "{upgrade: {disableWait: true}, values: {value: second, image: 'web:2'}}")
+	stall.Await(1)
+	p.SuspendWhileBusy("HelmRelease/app")
+	stall.Release()
+	p.Annotate("Deployment/web", core.SuspendAnnotation, "hotfix")
+	p.outwait()
+
+	p.Annotate("HelmRelease/app", core.SuspendAnnotation, testenv.Removed)
+	p.await("app", ready, outOfSync("ObjectSuspended"))
+	if image := p.Kubectl("get", "deployment", "web", "-o=jsonpath={..image}"); image != "web:1" {
+		t.Errorf("the suspended Deployment got the image %s", image)
+	}
+}
+
 func TestADeposedLeaderWritesNothing(t *testing.T) {
 	flags := []string{"--enable-leader-election", "--leader-election-lease-duration=6s", "--watch-label-selector=!test/deposed"}
 	process.Kill()

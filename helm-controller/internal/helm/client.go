@@ -145,6 +145,7 @@ func (c *client) Update(originals, targets kube.ResourceList, options ...kube.Cl
 		return &kube.Result{}, err
 	}
 	targets = c.unspared(targets)
+	defer c.recheckHolds(ctx, originals, targets)()
 	c.label(targets)
 	withholdTTLs(targets)
 	result, err := c.Interface.Update(originals.Intersect(targets), targets, options...)

@@ -21,7 +21,6 @@ import (
 	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/slots"
 )
 
 // ErrRefused is the outcome of a job whose proposal was refused. It has changed nothing.
@@ -106,12 +105,9 @@ type session struct {
 	ctx    context.Context
 	job    *Job
 	runner *Runner
-	slot   *slots.Slot
-	// weight is the job's share of the runner's room for large revisions.
-	weight int64
-	// abandoned is why a paused job does not go on. pausing guards it.
-	abandoned error
-	pausing   sync.Mutex
+	// A trial works on a copy of the session, which has to share these.
+	*turn
+	*pause
 
 	started time.Time
 	watches *watch.Subscriber
@@ -143,7 +139,7 @@ var errCancelled = errors.New("it was cut short by a newer change")
 func (r *Runner) Start(setting Setting, work Work) *Job {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	job := &Job{cancel: cancel, answer: make(chan []prune.Leftover, 1)}
-	s := &session{Setting: setting, job: job, runner: r, slot: r.pool.NewSlot(), started: time.Now()}
+	s := &session{Setting: setting, job: job, runner: r, turn: r.newTurn(), pause: &pause{}, started: time.Now()}
 	s.ctx = s.fenced(ctx)
 	if setting.Stored.Newest != nil {
 		s.compatibility = setting.Stored.Newest.Compatibility

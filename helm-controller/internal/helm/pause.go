@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 
+	"helm.sh/helm/v4/pkg/kube"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
@@ -13,7 +15,15 @@ import (
 	"fairlead.dev/internal/slots"
 )
 
-// A job pauses while its HelmRelease is suspended. To end it would fail the revision and run its hooks a second time.
+// pause is how a job waits while its HelmRelease is suspended. To end it would fail the revision and run its hooks a second time.
+type pause struct {
+	// Helm writes in parallel.
+	pausing sync.Mutex
+	// abandoned is why the job does not go on.
+	abandoned error
+	// recheck, if set, fails if the step under way must not go on after a pause.
+	recheck func() error
+}
 
 var errChangedByHand = errors.New("someone else has changed the release meanwhile")
 
@@ -28,7 +38,6 @@ func (s *session) fenced(ctx context.Context) context.Context {
 // pauseIfSuspended returns once the job may write, or with the reason why it never will again. That is the case if it is
 // outdated by then. It leaves its revision pending, as after a crash, since Helm's clean-up would rest on outdated facts too.
 func (s *session) pauseIfSuspended() (paused bool, _ error) {
-	// Helm writes in parallel.
 	s.pausing.Lock()
 	defer s.pausing.Unlock()
 	for s.abandoned == nil && !s.Fence.IsOpen() {
@@ -36,6 +45,9 @@ func (s *session) pauseIfSuspended() (paused bool, _ error) {
 		s.idle(func() { s.abandoned = cmp.Or(s.Fence.Wait(s.ctx), context.Cause(s.ctx)) })
 		if s.abandoned == nil {
 			s.abandoned = s.checkStorage()
+		}
+		if s.abandoned == nil && s.recheck != nil {
+			s.abandoned = s.recheck()
 		}
 		if s.abandoned != nil {
 			s.job.cancel(s.abandoned)
@@ -55,6 +67,18 @@ func (s *session) checkStorage() error {
 		return nil
 	}
 	return errChangedByHand
+}
+
+// recheckHolds keeps a pause in the middle of an update from overwriting a hotfix that was made meanwhile. Call done after the update.
+func (c *client) recheckHolds(ctx context.Context, originals, targets kube.ResourceList) (done func()) {
+	c.session.recheck = func() error {
+		before := len(c.spared)
+		if err := c.spareHeld(ctx, originals, targets); err != nil || len(c.spared) == before {
+			return err
+		}
+		return errChangedByHand
+	}
+	return func() { c.session.recheck = nil }
 }
 
 func newestVersion(revisions []Revision) int {

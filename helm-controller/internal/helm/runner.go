@@ -24,6 +24,15 @@ func NewRunner(concurrent int) *Runner {
 	return &Runner{pool: slots.NewPool(slots.ForApps(concurrent)), large: semaphore.NewWeighted(size), size: size}
 }
 
+// turn is what a job holds of the Runner while it is at work.
+type turn struct {
+	slot *slots.Slot
+	// weight is its share of the room for large revisions.
+	weight int64
+}
+
+func (r *Runner) newTurn() *turn { return &turn{slot: r.pool.NewSlot()} }
+
 func (s *session) takeSlot() {
 	// These fail only with their context.
 	if s.weight > 0 {

@@ -13,7 +13,7 @@ func TestLargeRevisionsTakeTurns(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			runner, atWork, done := NewRunner(4), make(chan struct{}, 6), make(chan struct{})
 			for range cap(atWork) {
-				s := &session{runner: runner, slot: runner.pool.NewSlot()}
+				s := &session{runner: runner, turn: runner.newTurn()}
 				go func() {
 					s.takeSlot()
 					defer s.freeSlot()
