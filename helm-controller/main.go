@@ -10,6 +10,7 @@ import (
 	"fairlead.dev/helm-controller/internal/reconciler"
 	"fairlead.dev/internal/build/helmchart"
 	"fairlead.dev/internal/controller"
+	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/limits"
 )
 
@@ -34,7 +35,7 @@ func main() {
 	// Helm's warnings go to the standard logger, and quote values.
 	log.SetOutput(io.Discard)
 
-	var options reconciler.Options
+	var options delivery.Options
 	controller.Main(controller.Program{
 		Name:        "helm-controller",
 		AddToScheme: helmv1.AddToScheme,

@@ -92,7 +92,7 @@ func TestForceDoesNotGetAroundAdmission(t *testing.T) {
 	const refusal = "the value is immutable, and cannot be modified"
 	byWebhook := func(status metav1.Status) func(*project) {
 		return func(p *project) {
-			p.addWebhook(`{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [configmaps]}`,
+			p.AddWebhook(`{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [configmaps]}`,
 				func(*admissionv1.AdmissionRequest) *metav1.Status { return &status })
 		}
 	}

@@ -109,7 +109,7 @@ func TestAnObjectThatCannotBeRelabelledDoesNotStopItsApp(t *testing.T) {
 	restartController(t, func() {
 		spoke.Kubectl("label", "configmaps", "a", "b", "c", installLabel+"-")
 		hub.SetStatus("Kustomization/app", "{inventory: {cluster: {install: null}}}")
-		spoke.addWebhook(`{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}`,
+		spoke.AddWebhook(`{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}`,
 			func(request *admissionv1.AdmissionRequest) *metav1.Status {
 				if bytes.Contains(request.Object.Raw, []byte("outlawed")) {
 					return &metav1.Status{Message: "against the rules"}

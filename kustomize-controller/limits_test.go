@@ -41,7 +41,8 @@ func TestWhatPassesALimitIsRefusedBeforeAnyWrite(t *testing.T) {
 }
 
 func TestARunawayIsRefusedAndOtherAppsGoOn(t *testing.T) {
-	withFlags(t, "--max-build-memory=100Mi", "--max-build-time=2s")
+	// With both limits low, a busy machine would decide which is met first.
+	withFlags(t, "--max-build-memory=100Mi")
 	p := newProject(t)
 	p.commit(files{"app/a.yaml": configMap("a", "1"), "other/b.yaml": configMap("b", "1"), "judged/c.yaml": configMap("c", "1")})
 	p.deploy("app", "")
@@ -49,16 +50,18 @@ func TestARunawayIsRefusedAndOtherAppsGoOn(t *testing.T) {
 	doubling := "{select: {}, options: {delimiter: '-', index: -1}, fieldPaths: [" + strings.Repeat("metadata.name,", 40) + "]}"
 	p.commit(files{"app/kustomization.yaml": "resources: [a.yaml]\nreplacements: [{source: {kind: ConfigMap}, targets: [" + doubling + "]}]"})
 	nesting := "[data]" + strings.Repeat(".map(a, dyn([a, a]))", 40) + ".all(a, a == a)"
-	p.declare("judged", `{wait: true, timeout: 1s, healthCheckExprs: [{apiVersion: v1, kind: ConfigMap, current: "`+nesting+`"}]}`)
 	p.deploy("other", `{wait: true, healthCheckExprs: [{apiVersion: v1, kind: ConfigMap, current: "size(data) > 0"}]}`)
 	p.await("app", failing("BuildFailed", "building app: kustomize was stopped", "100Mi of memory (--max-build-memory)"), inventorySize(1))
-	p.await("judged", failing("HealthCheckFailed", "ConfigMap/", "CEL was stopped", "2s (--max-build-time)"))
 
 	// Drift is still repaired from the last build, and the next commit mends the app.
 	p.Delete("ConfigMap/a")
 	p.AwaitField("ConfigMap/a", "kind", "ConfigMap")
 	p.commit(files{"app/kustomization.yaml": removed})
 	p.await("app", p.applied)
+
+	withFlags(t, "--max-build-time=2s")
+	p.declare("judged", `{wait: true, timeout: 1s, healthCheckExprs: [{apiVersion: v1, kind: ConfigMap, current: "`+nesting+`"}]}`)
+	p.await("judged", failing("HealthCheckFailed", "ConfigMap/", "CEL was stopped", "2s (--max-build-time)"))
 }
 
 func TestTwoLargeBuildsAtOnceKeepToThePodsMemory(t *testing.T) {

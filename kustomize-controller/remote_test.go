@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxcd/pkg/apis/meta"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -198,7 +197,7 @@ func (p remoteProject) outlastsAnOutage() {
 	p.Apply(broken)
 	p.await("app", failing("", "connection refused"))
 	p.Delete("Kustomization/app")
-	p.await("app", failing(meta.PruneFailedReason, "connection refused"))
+	p.await("app", failing("ClusterUnavailable", "connection refused"))
 	p.Annotate("Kustomization/app", "fairlead.dev/suspend", "the cluster is gone")
 	p.AwaitGone("Kustomization/app")
 	p.AwaitEvent("app", "Warning Orphaned", "ConfigMap/"+p.ns+"/a")

@@ -66,7 +66,7 @@ func (p *project) stallDeployments() (stalled *atomic.Bool, lift func()) {
 	stalled = &atomic.Bool{}
 	var consulted atomic.Bool
 	release := make(chan struct{})
-	p.addWebhook("{apiGroups: [apps], apiVersions: [v1], operations: [CREATE], resources: [deployments]}", func(request *admissionv1.AdmissionRequest) *metav1.Status {
+	p.AddWebhook("{apiGroups: [apps], apiVersions: [v1], operations: [CREATE], resources: [deployments]}", func(request *admissionv1.AdmissionRequest) *metav1.Status {
 		if consulted.Store(true); request.UserInfo.Username == controllerUser {
 			stalled.Store(true)
 			<-release
@@ -168,7 +168,7 @@ func TestHealthIsFollowedAfterARestartWithABrokenBuild(t *testing.T) {
 	p.Delete("Job/once")
 	p.await("app", healthy)
 	restartController(t, func() { p.commit(files{"app/bad.yaml": "{"}) })
-	p.await("app", failing(meta.BuildFailedReason), healthy, outOfSync(meta.BuildFailedReason, "Drift repair is paused"))
+	p.await("app", failing(meta.BuildFailedReason), healthy, outOfSync(meta.BuildFailedReason, "drift repair is paused"))
 	p.Delete("Deployment/web")
 	p.await("app", condition(meta.HealthyCondition, metav1.ConditionUnknown, "", "Deployment/"+p.ns+"/web: it no longer exists"))
 }

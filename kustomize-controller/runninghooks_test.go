@@ -34,6 +34,17 @@ func TestACommitThatRenamesOrDropsARunningHookLetsItEnd(t *testing.T) {
 	}
 }
 
+func TestAFixGoesAheadOfALaterHookAndPrunesItOnceItHasEnded(t *testing.T) {
+	p := parallelProject(t)
+	p.commit(files{"app/a.yaml": configMap("a", "1"), "app/hook.yaml": hook("smoke", "fairlead.dev/hook: PostSync")})
+	p.declare("app", "")
+	p.await("app", progressing("smoke"))
+	p.commit(files{"app/a.yaml": configMap("a", "2"), "app/hook.yaml": removed})
+	p.await("app", p.applied, outOfSync("PruneWaiting", "smoke", "has not ended"))
+	p.endJob("smoke", true)
+	p.AwaitGone("Job/smoke")
+}
+
 func TestARunningHookHoldsACommitOnlyUntilItsTimeout(t *testing.T) {
 	p := parallelProject(t)
 	p.commit(files{"app/a.yaml": configMap("a", "1"), "app/hook.yaml": hook("migrate", preSync)})

@@ -43,6 +43,10 @@ type Deliverer interface {
 
 // DeliveryStatus is part of the status of the kinds that apply objects.
 type DeliveryStatus struct {
+	// How far the admitted revision has got. A newer one that is broken or waits does not change it.
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+
 	// Whether the cluster equals the source. The Synced condition says why not.
 	// +optional
 	Sync SyncState `json:"sync,omitempty"`
@@ -50,6 +54,10 @@ type DeliveryStatus struct {
 	// Whether the applied objects work. The Healthy condition says why not.
 	// +optional
 	Health HealthState `json:"health,omitempty"`
+
+	// The revision that runs here in good health. It is unset while any of its objects is degraded, suspended or out of sight.
+	// +optional
+	Healthy *HealthyRevision `json:"healthy,omitempty"`
 
 	// When the wait for health counts as failed.
 	// +optional
@@ -72,6 +80,10 @@ type DeliveryStatus struct {
 	// +optional
 	PreviousPlanID string `json:"previousPlanID,omitempty"`
 
+	// What the prune guard measures a change against.
+	// +optional
+	PruneBaseline *PruneBaseline `json:"pruneBaseline,omitempty"`
+
 	// The last change that was let through, where release control is in use.
 	// +optional
 	Admitted *Admission `json:"admitted,omitempty"`
@@ -88,6 +100,20 @@ type DeliveryStatus struct {
 	// The objects that were applied, or may have been.
 	// +optional
 	Inventory *Inventory `json:"inventory,omitempty"`
+}
+
+// PruneBaseline describes the last state in which nothing was left to prune.
+type PruneBaseline struct {
+	// A Kustomization's source, as <kind>/<namespace>/<name>.
+	// +optional
+	Source string `json:"source,omitempty"`
+
+	// The folder in that source.
+	// +optional
+	Path string `json:"path,omitempty"`
+
+	// The size of the inventory, which also follows changes that leave a deletion held.
+	Objects int `json:"objects"`
 }
 
 // Inventory lists the objects that a Fairlead object answers for.

@@ -1072,6 +1072,32 @@ spec:
                 description: When the wait for health counts as failed.
                 format: date-time
                 type: string
+              healthy:
+                description: The revision that runs here in good health. It is unset
+                  while any of its objects is degraded, suspended or out of sight.
+                properties:
+                  digest:
+                    description: The digest of the artifact that holds it.
+                    type: string
+                  images:
+                    description: The container images of its objects, at most 100,
+                      with secret values masked.
+                    items:
+                      type: string
+                    type: array
+                  revision:
+                    description: The source revision, or for a chart from a HelmRepository
+                      its version.
+                    type: string
+                  since:
+                    description: When its objects were first seen healthy. A commit
+                      that changes none of them leaves this alone.
+                    format: date-time
+                    type: string
+                required:
+                - revision
+                - since
+                type: object
               helmChart:
                 description: The HelmChart that was made from spec.chart, as <namespace>/<name>.
                 type: string
@@ -1258,6 +1284,20 @@ spec:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
+              phase:
+                description: How far the admitted revision has got. A newer one that
+                  is broken or waits does not change it.
+                enum:
+                - AwaitingApproval
+                - PreSync
+                - Applying
+                - Verifying
+                - Pruning
+                - Succeeded
+                - Failed
+                - RollingBack
+                - RolledBack
+                type: string
               plan:
                 description: Changes that wait for the fairlead.dev/approve annotation.
                 properties:
@@ -1406,6 +1446,22 @@ spec:
                   The id of the last plan that ended. The next id covers it, so that an old
                   approval never matches again.
                 type: string
+              pruneBaseline:
+                description: What the prune guard measures a change against.
+                properties:
+                  objects:
+                    description: The size of the inventory, which also follows changes
+                      that leave a deletion held.
+                    type: integer
+                  path:
+                    description: The folder in that source.
+                    type: string
+                  source:
+                    description: A Kustomization's source, as <kind>/<namespace>/<name>.
+                    type: string
+                required:
+                - objects
+                type: object
               releaseName:
                 description: The release's name.
                 type: string

@@ -717,6 +717,32 @@ spec:
                 description: When the wait for health counts as failed.
                 format: date-time
                 type: string
+              healthy:
+                description: The revision that runs here in good health. It is unset
+                  while any of its objects is degraded, suspended or out of sight.
+                properties:
+                  digest:
+                    description: The digest of the artifact that holds it.
+                    type: string
+                  images:
+                    description: The container images of its objects, at most 100,
+                      with secret values masked.
+                    items:
+                      type: string
+                    type: array
+                  revision:
+                    description: The source revision, or for a chart from a HelmRepository
+                      its version.
+                    type: string
+                  since:
+                    description: When its objects were first seen healthy. A commit
+                      that changes none of them leaves this alone.
+                    format: date-time
+                    type: string
+                required:
+                - revision
+                - since
+                type: object
               inventory:
                 description: The objects that were applied, or may have been.
                 properties:
@@ -849,6 +875,20 @@ spec:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
+              phase:
+                description: How far the admitted revision has got. A newer one that
+                  is broken or waits does not change it.
+                enum:
+                - AwaitingApproval
+                - PreSync
+                - Applying
+                - Verifying
+                - Pruning
+                - Succeeded
+                - Failed
+                - RollingBack
+                - RolledBack
+                type: string
               plan:
                 description: Changes that wait for the fairlead.dev/approve annotation.
                 properties:
@@ -1005,15 +1045,13 @@ spec:
                       that leave a deletion held.
                     type: integer
                   path:
-                    description: The folder in the source.
+                    description: The folder in that source.
                     type: string
                   source:
-                    description: The source, as <kind>/<namespace>/<name>.
+                    description: A Kustomization's source, as <kind>/<namespace>/<name>.
                     type: string
                 required:
                 - objects
-                - path
-                - source
                 type: object
               rolledBack:
                 description: Set while the cluster is kept at lastHealthy because
@@ -1080,13 +1118,14 @@ spec:
                     - url
                     type: object
                   created:
-                    description: The inventory ids of the objects that it created,
-                      which a rollback deletes.
+                    description: The inventory ids of the objects that were created
+                      since the last healthy revision, which a rollback deletes.
                     items:
                       type: string
                     type: array
                   done:
-                    description: It is applied and healthy, and its hooks have run.
+                    description: It has ended. Only a status that has no phase yet
+                      sets this.
                     type: boolean
                   failed:
                     description: It has failed at some point, so its SyncFail hooks

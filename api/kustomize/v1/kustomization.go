@@ -82,22 +82,6 @@ type KustomizationStatus struct {
 	// Set while the cluster is kept at lastHealthy because a newer revision failed.
 	// +optional
 	RolledBack *RolledBack `json:"rolledBack,omitempty"`
-
-	// What the prune guard measures a change against.
-	// +optional
-	PruneBaseline *PruneBaseline `json:"pruneBaseline,omitempty"`
-}
-
-// PruneBaseline describes the last state in which nothing was left to prune.
-type PruneBaseline struct {
-	// The source, as <kind>/<namespace>/<name>.
-	Source string `json:"source"`
-
-	// The folder in the source.
-	Path string `json:"path"`
-
-	// The size of the inventory, which also follows changes that leave a deletion held.
-	Objects int `json:"objects"`
 }
 
 // Lifecycle implements core.Object.

@@ -39,7 +39,7 @@ type Rollout struct {
 	// +optional
 	Hooks []HookStatus `json:"hooks,omitempty"`
 
-	// The inventory ids of the objects that it created, which a rollback deletes.
+	// The inventory ids of the objects that were created since the last healthy revision, which a rollback deletes.
 	// +optional
 	Created []string `json:"created,omitempty"`
 
@@ -47,7 +47,7 @@ type Rollout struct {
 	// +optional
 	Failed bool `json:"failed,omitempty"`
 
-	// It is applied and healthy, and its hooks have run.
+	// It has ended. Only a status that has no phase yet sets this.
 	// +optional
 	Done bool `json:"done,omitempty"`
 }

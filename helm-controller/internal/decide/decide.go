@@ -44,6 +44,8 @@ type State struct {
 	// Foreign says that someone else made the newest revision, and MadeBy is the action if we did.
 	Foreign bool
 	MadeBy  helmv1.Action
+	// RollbackFailed says that the last rollback has run to its end and failed, as opposed to being interrupted.
+	RollbackFailed bool
 	// Matches says that it has the wanted chart and values.
 	Matches bool
 	Tests   TestState
@@ -118,8 +120,9 @@ func Next(state State, spec *helmv1.HelmReleaseSpec) Step {
 
 func afterFailure(state State, policy Policy, mayRetry bool) Step {
 	// With no failure counted, the inputs are new or the attempt was interrupted: going forward is the remedy.
+	rolledBack := state.MadeBy == helmv1.ActionRollback && (state.RollbackFailed || state.Status == common.StatusDeployed)
 	undo := state.Failures > 0 && !state.Force && !policy.Endless && (mayRetry || policy.RemediateLast) &&
-		state.MadeBy != helmv1.ActionRollback && (policy.Remedy == Uninstall || state.CanRollBack)
+		!rolledBack && (policy.Remedy == Uninstall || state.CanRollBack)
 	switch {
 	case undo:
 		return policy.Remedy

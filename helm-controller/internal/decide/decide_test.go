@@ -22,6 +22,7 @@ func TestNext(t *testing.T) {
 	}
 	failedTests := func(s *State) { s.Status, s.Matches, s.Tests = deployed, true, TestsFailed }
 	rolledBack := func(s *State) { s.Status, s.MadeBy = deployed, helmv1.ActionRollback }
+	interruptedRollback := func(s *State) { s.MadeBy = helmv1.ActionRollback }
 	const retryOnce = "upgrade: {remediation: {retries: 1}}"
 
 	for _, c := range []struct {
@@ -55,7 +56,8 @@ func TestNext(t *testing.T) {
 		{"With retries the last failure is rolled back too", failedUpgrade(2), retryOnce, Rollback},
 		{"After the last rollback nothing is tried", failedUpgrade(2, rolledBack), retryOnce, GiveUp},
 		{"Negative retries never run out", failedUpgrade(99, rolledBack), "upgrade: {remediation: {retries: -1}}", Upgrade},
-		{"A failed rollback is not rolled back", failedUpgrade(2, func(s *State) { s.MadeBy = helmv1.ActionRollback }), retryOnce, GiveUp},
+		{"A failed rollback is not rolled back", failedUpgrade(2, interruptedRollback, func(s *State) { s.RollbackFailed = true }), retryOnce, GiveUp},
+		{"An interrupted rollback goes on", failedUpgrade(2, interruptedRollback), retryOnce, Rollback},
 		{"Nothing to go back to is no reason to uninstall", failedUpgrade(1, func(s *State) { s.CanRollBack = false }), retryOnce, Upgrade},
 		{"The remedy can be an uninstall", failedUpgrade(1), "upgrade: {remediation: {retries: 1, strategy: uninstall}}", Uninstall},
 		{"Force skips the remedy and the count", failedUpgrade(9, func(s *State) { s.Force = true }), retryOnce, Upgrade},

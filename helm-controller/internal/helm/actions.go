@@ -17,6 +17,7 @@ import (
 	"helm.sh/helm/v4/pkg/storage/driver"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/delivery/prune"
@@ -67,23 +68,12 @@ func (a admitting) Create(key string, stored release.Releaser) error {
 	if err := s.checkInstall(summary); err != nil {
 		return err
 	}
-	dropped, err := Survey(s.ctx, s.pruner(), s.Spec, s.Inventory, summary)
-	if err != nil {
-		return err
-	}
-	if s.keepsData {
-		s.pruner().HoldData(s.ctx, dropped)
-	}
-	deletions, err := Deletions(s.ctx, s.pruner(), dropped)
-	if err != nil {
-		return err
-	}
 	if s.trial {
 		err := s.foreseeHooks(revision)
-		s.outcome.Proposal = &Proposal{Release: summary, Dropped: dropped, Deletions: deletions, Besides: s.besides}
+		s.outcome.Proposal = &Proposal{Release: summary, Besides: s.besides}
 		return cmp.Or(err, ErrRefused)
 	}
-	if s.doomed, err = s.ask(&Proposal{Release: summary, Dropped: dropped, Deletions: deletions, Preliminary: s.rehearsal}); err != nil || s.rehearsal {
+	if s.doomed, err = s.ask(&Proposal{Release: summary, Preliminary: s.rehearsal}); err != nil || s.rehearsal {
 		return cmp.Or(err, errRehearsed)
 	}
 	s.outcome.Admitted = true
@@ -179,15 +169,21 @@ func Upgrade(build Build) Work {
 		if err != nil {
 			return err
 		}
-		old, name := s.Stored.Newest.Snapshot.ChartName, source.Name()
-		if name != "" && name != old && s.Spec.Upgrade.ChartNameChangeStrategy != helmv1.ChartNameInPlaceUpdate {
-			return &ChartRenamedError{From: old, To: name}
+		if err := s.checkChartName(source.Name()); err != nil {
+			return err
 		}
 		if err := s.render(source, build.Values, s.Stored.Revisions[0].Version); err != nil {
 			return err
 		}
 		return s.release(false, s.upgrade)
 	}
+}
+
+func (s *session) checkChartName(name string) error {
+	if old := s.Stored.Newest.Snapshot.ChartName; name != "" && name != old && s.Spec.Upgrade.ChartNameChangeStrategy != helmv1.ChartNameInPlaceUpdate {
+		return &ChartRenamedError{From: old, To: name}
+	}
+	return nil
 }
 
 func (s *session) upgrade() error {
@@ -215,7 +211,6 @@ func Rollback(version int) Work {
 			return err
 		}
 		spec := s.Spec.Rollback
-		s.keepsData = isGuarded(s.Spec)
 		serverSide := s.serverSide(spec.ServerSideApply, spec.Force)
 		config, _, err := s.configure(!serverSide)
 		if err != nil {
@@ -241,11 +236,7 @@ func (s *session) uninstall(keepData bool) error {
 	if err := s.finishEarlierHooks(); err != nil {
 		return err
 	}
-	spec := s.Spec.Uninstall
-	all, err := SurveyAll(s.ctx, s.pruner(), s.Inventory, s.Stored.Newest)
-	if err != nil {
-		return err
-	}
+	spec, all := s.Spec.Uninstall, s.Leftovers
 	if keepData {
 		s.outcome.Retained = s.pruner().HoldData(s.ctx, all)
 	}
@@ -319,3 +310,5 @@ func testsOf(revision *releasev1.Release, since time.Time) map[string]helmv1.Tes
 	}
 	return tests
 }
+
+func isGuarded(spec *helmv1.HelmReleaseSpec) bool { return spec.PruneGuard != core.PruneGuardDisabled }

@@ -12,6 +12,7 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
+	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/fence"
 	"fairlead.dev/internal/controller/watch"
@@ -31,6 +32,8 @@ type Setting struct {
 	Connection *Connection
 	Owner      tracker.Owner
 	Spec       *helmv1.HelmReleaseSpec
+	// Leftovers are what an uninstall deletes or spares.
+	Leftovers []prune.Leftover
 	// InstallNamespace is where the controllers run, if that is in the release's cluster.
 	InstallNamespace string
 	// Stored is the release to act on.
@@ -51,13 +54,9 @@ type Setting struct {
 // Proposal is a revision that is rendered and about to be stored and applied.
 type Proposal struct {
 	Release *Release
-	// Dropped are the objects of the inventory that it no longer has.
-	Dropped []prune.Leftover
-	// Deletions are those of them that would be deleted, and what goes with these.
-	Deletions []plan.Step
 	// Besides are the hooks and CRDs that would be written too. Only a Trial lists them.
 	Besides []plan.Step
-	// Preliminary asks only whether the job may go on, and puts nothing on record. Before an uninstall, the rest is empty.
+	// Preliminary asks only whether the job may go on, and puts nothing on record.
 	Preliminary bool
 }
 
@@ -68,15 +67,15 @@ type Outcome struct {
 	Admitted bool
 	// Cancelled is true if Err is due to Cancel.
 	Cancelled bool
-	// Mishap is true if Err is the API server's fault.
-	Mishap bool
+	// Transient is true if Err is the API server's fault.
+	Transient bool
 	// Monitor knows the objects that the job waited for. It may be nil.
 	Monitor *health.Monitor
 	// Deferred are the suspended objects that the job left out, and Pruned those it deleted.
 	Deferred, Pruned []manifest.ID
 	// Retained are the objects that Undo left, and that stay on record.
 	Retained []manifest.ID
-	// Proposal is set by Trial.
+	// Proposal is set by Trial and Check.
 	Proposal *Proposal
 	// Unchanged is set by Adopt if the release needs no upgrade.
 	Unchanged bool
@@ -115,8 +114,6 @@ type session struct {
 	outcome Outcome
 	// compatibility is the newest revision's, unless the job renders a new one.
 	compatibility core.Compatibility
-	// keepsData says that nobody is there to approve, so that what could hold data stays until someone is.
-	keepsData bool
 	// doomed are the dropped objects that the admitted revision may delete.
 	doomed []prune.Leftover
 	// trial keeps the job from writing, and besides collects what it would write apart from the manifest.
@@ -149,7 +146,7 @@ func (r *Runner) Start(setting Setting, work Work) *Job {
 		s.takeSlot()
 		err := s.run(work)
 		// The owner may have another kubeconfig by the time it reports this.
-		s.outcome.Err, s.outcome.Mishap = s.Connection.Target.Credentials.Error(s.Secrets.Error(err)), isMishap(err)
+		s.outcome.Err, s.outcome.Transient = s.Connection.Target.Credentials.Error(s.Secrets.Error(err)), cluster.IsTransient(err)
 		s.freeSlot()
 		s.outcome.Cancelled = s.outcome.Err != nil && ctx.Err() != nil
 		job.update(func() { job.outcome, job.proposal = &s.outcome, nil })

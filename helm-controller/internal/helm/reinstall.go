@@ -17,22 +17,19 @@ import (
 // MakeWay uninstalls the release, once a trial has shown that build can be installed as next, and the owner still wants that.
 func MakeWay(build Build, next *Stored) Work {
 	return func(s *session) error {
-		leftovers, err := SurveyAll(s.ctx, s.pruner(), s.Inventory, s.Stored.Newest)
-		if err != nil {
-			return err
-		}
 		trial := *s
 		trial.Stored, trial.Inventory, trial.leaving = next, nil, map[manifest.ID]bool{}
-		for _, leftover := range leftovers {
+		for _, leftover := range s.Leftovers {
 			trial.leaving[leftover.ID] = leftover.Fate == prune.Doomed || leftover.Fate == prune.Terminating
 		}
-		if err = Trial(Install(build))(&trial); errors.Is(err, ErrRefused) {
+		err := Trial(Install(build))(&trial)
+		if errors.Is(err, ErrRefused) {
 			err = trial.checkNamespaces(trial.outcome.Proposal.Release)
 		}
 		if err != nil {
 			return fmt.Errorf("its successor %s/%s cannot be installed: %w", next.Identity.TargetNamespace, next.Identity.ReleaseName, err)
 		}
-		if _, err := s.ask(&Proposal{Release: trial.outcome.Proposal.Release, Preliminary: true}); err != nil {
+		if s.Leftovers, err = s.ask(&Proposal{Release: trial.outcome.Proposal.Release, Preliminary: true}); err != nil {
 			return err
 		}
 		return Uninstall(s)

@@ -46,8 +46,8 @@ type Release struct {
 	// Compatibility is what Items were translated for, and Notes tells of the objects that did not simply translate.
 	Compatibility core.Compatibility
 	Notes         []flux.Note
-	// withheld are the held and the skipped, which are not among Items.
-	withheld map[manifest.ID]bool
+	// Withheld are the held and the skipped, which are not among Items.
+	Withheld []manifest.Object
 	// asWritten holds the manifests of the items that translating has changed.
 	asWritten map[manifest.ID]*unstructured.Unstructured
 
@@ -89,7 +89,7 @@ func (r *Release) readObjects(ctx context.Context, target *cluster.Target, relea
 	if err != nil {
 		return err
 	}
-	r.MayDrift, r.withheld, r.asWritten = map[manifest.ID]bool{}, map[manifest.ID]bool{}, map[manifest.ID]*unstructured.Unstructured{}
+	r.MayDrift, r.asWritten = map[manifest.ID]bool{}, map[manifest.ID]*unstructured.Unstructured{}
 	for _, obj := range objects {
 		markAsHelms(obj.Unstructured, release)
 		// One without a name, as with generateName, cannot be found again, and Helm does not try either.
@@ -113,16 +113,9 @@ func (r *Release) readObjects(ctx context.Context, target *cluster.Target, relea
 		_, _ = reader.Hooks(release.Hooks)
 		_, _ = reader.CRDs(release.Chart.CRDObjects())
 	}
-	for _, obj := range reader.Withheld {
-		// Its kind may not be served, so it is not known whether it has a namespace.
-		r.withheld[obj.ID], r.withheld[manifest.ID{Group: obj.Group, Kind: obj.Kind, Name: obj.Name}] = true, true
-	}
-	r.Notes = reader.Notes
+	r.Withheld, r.Notes = reader.Withheld, reader.Notes
 	return nil
 }
-
-// Withholds reports whether the revision has an object, but holds or skips it.
-func (r *Release) Withholds(id manifest.ID) bool { return r.withheld[id] }
 
 func markAsHelms(obj *unstructured.Unstructured, release *releasev1.Release) {
 	obj.SetLabels(with(obj.GetLabels(), map[string]string{managedByLabel: "Helm"}))

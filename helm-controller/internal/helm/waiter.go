@@ -118,6 +118,8 @@ func (s *session) await(timeout time.Duration, look func(ctx context.Context, ov
 			return err
 		case summary.Failed:
 			return errors.New(problems)
+		case overdue && summary.Unobserved != nil:
+			return fmt.Errorf("timeout after %s: %w", timeout, summary.Unobserved)
 		case overdue:
 			return fmt.Errorf("timeout after %s: %s", timeout, problems)
 		}

@@ -54,30 +54,30 @@ func newChartPool(clients watch.Clients) *watch.Pool[*sourcev1.HelmChart] {
 	})
 }
 
-func (r *run) findChart(ctx context.Context) (chartSource, error) {
-	origin := r.chartOrigin()
-	if err := r.options.tenancy.CheckAccess(ctx, r.Watches, r.hr.Namespace, origin.Kind, origin.Namespace, origin.Name); err != nil {
+func (b *backend) findChart(ctx context.Context) (chartSource, error) {
+	origin := b.chartOrigin()
+	if err := b.Tenancy.CheckAccess(ctx, b.Watches, b.hr.Namespace, origin.Kind, origin.Namespace, origin.Name); err != nil {
 		return chartSource{}, err
 	}
-	if own := r.ownChartName(); r.hr.Status.HelmChart != own {
-		if err := r.deleteChart(ctx, r.hr.Status.HelmChart); err != nil {
+	if own := b.ownChartName(); b.hr.Status.HelmChart != own {
+		if err := b.deleteChart(ctx, b.hr.Status.HelmChart); err != nil {
 			return chartSource{}, err
 		}
-		r.hr.Status.HelmChart = own
+		b.hr.Status.HelmChart = own
 	}
 	if origin.Kind == sourcev1.OCIRepositoryKind || origin.Kind == sourcev1.ExternalArtifactKind {
-		source, err := r.sources.Get(ctx, r.Watches, origin)
+		source, err := b.Sources.Get(ctx, b.Watches, origin)
 		return chartSource{artifact: source.Artifact, origin: origin, revision: source.Artifact.Revision}, err
 	}
 
 	name := types.NamespacedName{Namespace: origin.Namespace, Name: origin.Name}
-	if r.hr.Spec.Chart != nil {
-		name = parseName(r.hr.Status.HelmChart)
+	if b.hr.Spec.Chart != nil {
+		name = parseName(b.hr.Status.HelmChart)
 	}
-	view, err := r.charts.Feed(ctx, r.Watches, watch.Scope{Resource: helmCharts}).Get(r.Watches, name)
-	if err == nil && r.hr.Spec.Chart != nil {
-		r.chartIsAsked = watch.Older(view.Version, r.State.chartWritten) || view.Found && r.ownsChart(view.Item) && owesAnswer(view.Item)
-		err = r.writeChart(ctx, name, view)
+	view, err := b.charts.Feed(ctx, b.Watches, watch.Scope{Resource: helmCharts}).Get(b.Watches, name)
+	if err == nil && b.hr.Spec.Chart != nil {
+		b.chartIsAsked = watch.Older(view.Version, b.state.chartWritten) || view.Found && b.ownsChart(view.Item) && owesAnswer(view.Item)
+		err = b.writeChart(ctx, name, view)
 	}
 	if err == nil {
 		err = checkChart(name, view)
@@ -99,20 +99,20 @@ func owesAnswer(chart *sourcev1.HelmChart) bool {
 	return request != "" && request != chart.Status.LastHandledReconcileAt && !apimeta.IsStatusConditionTrue(chart.Status.Conditions, core.SuspendedCondition)
 }
 
-func (r *run) chartOrigin() sources.Ref {
-	if ref := r.hr.Spec.ChartRef; ref != nil {
-		return sources.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, r.hr.Namespace), Name: ref.Name}
+func (b *backend) chartOrigin() sources.Ref {
+	if ref := b.hr.Spec.ChartRef; ref != nil {
+		return sources.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, b.hr.Namespace), Name: ref.Name}
 	}
-	ref := r.hr.Spec.Chart.Spec.SourceRef
-	return sources.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, r.hr.Namespace), Name: ref.Name}
+	ref := b.hr.Spec.Chart.Spec.SourceRef
+	return sources.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, b.hr.Namespace), Name: ref.Name}
 }
 
 // ownChartName names the HelmChart that spec.chart asks for, or is empty.
-func (r *run) ownChartName() string {
-	if r.hr.Spec.Chart == nil {
+func (b *backend) ownChartName() string {
+	if b.hr.Spec.Chart == nil {
 		return ""
 	}
-	return r.chartOrigin().Namespace + "/" + r.hr.Namespace + "-" + r.hr.Name
+	return b.chartOrigin().Namespace + "/" + b.hr.Namespace + "-" + b.hr.Name
 }
 
 func parseName(text string) types.NamespacedName {
@@ -142,13 +142,13 @@ func checkChart(name types.NamespacedName, view watch.View[*sourcev1.HelmChart])
 }
 
 // writeChart makes the HelmChart equal spec.chart, and returns a waiting error until the watch shows that.
-func (r *run) writeChart(ctx context.Context, name types.NamespacedName, view watch.View[*sourcev1.HelmChart]) error {
-	wanted := r.wantedChart(name)
+func (b *backend) writeChart(ctx context.Context, name types.NamespacedName, view watch.View[*sourcev1.HelmChart]) error {
+	wanted := b.wantedChart(name)
 	switch live := view.Item; {
-	case watch.Older(view.Version, r.State.chartWritten):
+	case watch.Older(view.Version, b.state.chartWritten):
 		return waitForChart(name)
 	case !view.Found:
-	case !r.ownsChart(live):
+	case !b.ownsChart(live):
 		return errclass.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("HelmChart/%s exists, and was not made for this HelmRelease", name))
 	case isAsWanted(live, wanted):
 		return nil
@@ -157,15 +157,15 @@ func (r *run) writeChart(ctx context.Context, name types.NamespacedName, view wa
 	if err != nil {
 		return err
 	}
-	answer, err := r.process.Clients.Dynamic.Resource(helmCharts).Namespace(name.Namespace).Apply(ctx, name.Name,
+	answer, err := b.Process.Clients.Dynamic.Resource(helmCharts).Namespace(name.Namespace).Apply(ctx, name.Name,
 		&unstructured.Unstructured{Object: content}, metav1.ApplyOptions{FieldManager: core.HelmFieldManager, Force: true})
 	if err != nil {
 		return fmt.Errorf("writing HelmChart/%s: %w", name, err)
 	}
-	r.chartIsAsked = true
-	r.State.chartWritten = answer.GetResourceVersion()
+	b.chartIsAsked = true
+	b.state.chartWritten = answer.GetResourceVersion()
 	if floats(wanted) && (!view.Found || !floats(view.Item)) {
-		r.Warn(reasonFloatingVersion, "The chart's version is \"*\", so every new version is released unasked, major ones too. Set spec.chart.spec.version")
+		b.Warn(reasonFloatingVersion, "The chart's version is \"*\", so every new version is released unasked, major ones too. Set spec.chart.spec.version")
 	}
 	return waitForChart(name)
 }
@@ -174,21 +174,21 @@ func floats(chart *sourcev1.HelmChart) bool {
 	return chart.Spec.SourceRef.Kind == sourcev1.HelmRepositoryKind && chart.Spec.Version == "*"
 }
 
-func (r *run) ownsChart(chart metav1.Object) bool {
-	return labels.SelectorFromSet(tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: r.name})).Matches(labels.Set(chart.GetLabels()))
+func (b *backend) ownsChart(chart metav1.Object) bool {
+	return labels.SelectorFromSet(tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: b.Name})).Matches(labels.Set(chart.GetLabels()))
 }
 
 // metadataAnnotation counts the entries of spec.chart.metadata, so that the removal of one is noticed.
 const metadataAnnotation = "helm." + core.Domain + "/metadata-count"
 
-func (r *run) wantedChart(name types.NamespacedName) *sourcev1.HelmChart {
-	template := r.hr.Spec.Chart
+func (b *backend) wantedChart(name types.NamespacedName) *sourcev1.HelmChart {
+	template := b.hr.Spec.Chart
 	chart := &sourcev1.HelmChart{
 		TypeMeta:   metav1.TypeMeta{APIVersion: sourcev1.GroupVersion.String(), Kind: sourcev1.HelmChartKind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, Labels: map[string]string{}, Annotations: map[string]string{}},
 		Spec: sourcev1.HelmChartSpec{
 			ChartSelection: template.Spec.ChartSelection, SourceRef: template.Spec.SourceRef.ChartSourceReference,
-			Interval: metav1.Duration{Duration: core.DurationOr(template.Spec.Interval, r.hr.Spec.Interval.Duration)},
+			Interval: metav1.Duration{Duration: core.DurationOr(template.Spec.Interval, b.hr.Spec.Interval.Duration)},
 		},
 	}
 	chart.Spec.Version = cmp.Or(chart.Spec.Version, "*")
@@ -197,8 +197,8 @@ func (r *run) wantedChart(name types.NamespacedName) *sourcev1.HelmChart {
 		maps.Copy(chart.Annotations, extra.Annotations)
 		chart.Annotations[metadataAnnotation] = fmt.Sprint(len(extra.Labels), ",", len(extra.Annotations))
 	}
-	maps.Copy(chart.Labels, tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: r.name}))
-	if request := r.hr.Annotations[core.ReconcileAnnotation]; request != "" {
+	maps.Copy(chart.Labels, tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: b.Name}))
+	if request := b.hr.Annotations[core.ReconcileAnnotation]; request != "" {
 		chart.Annotations[core.ReconcileAnnotation] = request
 	}
 	return chart
@@ -215,14 +215,14 @@ func isAsWanted(live, wanted *sourcev1.HelmChart) bool {
 }
 
 // deleteChart deletes the HelmChart <namespace>/<name> if it is ours.
-func (r *run) deleteChart(ctx context.Context, text string) error {
+func (b *backend) deleteChart(ctx context.Context, text string) error {
 	if text == "" {
 		return nil
 	}
 	name := parseName(text)
-	charts := r.process.Clients.Metadata.Resource(helmCharts).Namespace(name.Namespace)
+	charts := b.Process.Clients.Metadata.Resource(helmCharts).Namespace(name.Namespace)
 	live, err := charts.Get(ctx, name.Name, metav1.GetOptions{})
-	if err == nil && r.ownsChart(live) {
+	if err == nil && b.ownsChart(live) {
 		err = charts.Delete(ctx, name.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &live.UID}})
 	}
 	if err != nil && !apierrors.IsNotFound(err) {

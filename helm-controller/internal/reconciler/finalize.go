@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -15,125 +14,94 @@ import (
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/errclass"
 )
 
 // Finalize implements lifecycle.Finalizer.
 func (r *reconciler) Finalize(ctx context.Context, p *pass) error {
-	run := r.newRun(p)
-	run.IsBrief(&p.State.deletedAt, depgraph.Together)
-	if err := run.uninstall(ctx); err != nil {
+	b := r.newBackend(p)
+	err := b.App.Finalize(ctx, b)
+	if b.ended.cancel(); err != nil {
 		return err
 	}
-	if err := run.deleteChart(ctx, run.hr.Status.HelmChart); err != nil || run.ownChartName() == run.hr.Status.HelmChart {
+	if err := b.deleteChart(ctx, b.hr.Status.HelmChart); err != nil || b.ownChartName() == b.hr.Status.HelmChart {
 		return err
 	}
-	return run.deleteChart(ctx, run.ownChartName())
+	return b.deleteChart(ctx, b.ownChartName())
 }
 
-// uninstall returns nil once the release is gone, or is to stay.
-func (r *run) uninstall(ctx context.Context) error {
-	if r.hr.Status.ReleaseName == "" {
-		return nil
-	}
-	if r.Suspended {
-		return r.abandon("it is suspended")
-	}
-	err := r.connect(ctx)
-	if errors.Is(err, refs.ErrNotFound) {
-		return r.abandon("its kubeconfig is gone")
-	}
-	if err == nil {
-		err = r.uninstallAsAccount(ctx)
-	}
-	if _, class := errclass.Of(err); err != nil && class == errclass.Retryable && isForbidden(err) && r.connection != nil && r.connection.Target.AccountIsGone(ctx) {
-		return r.abandon("its ServiceAccount is gone")
-	}
-	return err
-}
-
-// isForbidden goes by the text, since Helm flattens some of its errors.
-func isForbidden(err error) bool { return strings.Contains(err.Error(), "is forbidden") }
-
-func (r *run) uninstallAsAccount(ctx context.Context) error {
-	waiting := errclass.Wait(meta.ProgressingReason, errors.New("uninstalling release "+r.hr.Status.ReleaseName))
-	if job := r.State.job; job != nil {
-		if ended, _ := r.tend(ctx); !ended {
-			if _, progress, _ := job.Poll(); len(progress.Problems) > 0 {
-				waiting = fmt.Errorf("%w: waiting for %s", waiting, progress.Problems[0])
-			}
-			return cmp.Or(r.State.obstacle.err, waiting)
-		}
+// Remove implements delivery.Backend.
+func (b *backend) Remove(ctx context.Context) error {
+	if job := b.state.job; job != nil && job.mayCancel() {
 		job.Cancel()
-		// The job may have run in another cluster than the spec now names.
-		if err := r.connect(ctx); err != nil {
+	}
+	if err := b.connectHelm(); err != nil {
+		return err
+	}
+	if err := b.pollJobs(ctx); err != nil || b.hr.Status.ReleaseName == "" {
+		return err
+	}
+	if b.state.job == nil {
+		if err := b.startRemoval(ctx); err != nil || b.state.job == nil {
 			return err
 		}
 	}
-	if r.hr.Status.ReleaseName == "" {
-		return nil
+	message := "uninstalling release " + b.hr.Status.ReleaseName
+	if _, progress, _ := b.state.job.Poll(); len(progress.Problems) > 0 {
+		message += ": waiting for " + progress.Problems[0]
 	}
-	if err := r.graph.AwaitDependants(ctx, r.Watches, r.dependant(), r.State.deletedAt, r.Now()); err != nil {
+	return cmp.Or(b.state.upkeep.err, errclass.Wait(meta.ProgressingReason, errors.New(message)))
+}
+
+// startRemoval starts no job if the release is gone, or is to stay.
+func (b *backend) startRemoval(ctx context.Context) error {
+	if reason, _ := errclass.Of(b.state.upkeep.err); reason != failed(decide.Uninstall) && reason != failed(decide.HandBack) {
+		b.state.upkeep = backoff{}
+	}
+	if err := b.read(ctx, b.hr.Status.ReleaseIdentity); err != nil {
 		return err
 	}
-	if err := r.read(ctx, r.hr.Status.ReleaseIdentity); err != nil {
-		return err
-	}
-	claims, err := r.findFluxClaims(ctx, r.askForFlux)
+	claims, err := b.findFluxClaims(ctx, b.askForFlux)
 	if err != nil {
 		return err
 	}
 	if slices.ContainsFunc(claims, func(claim fluxClaim) bool { return !claim.Suspended }) {
-		return cmp.Or(r.handBack(), r.State.obstacle.err, waiting)
+		return b.startUpkeep(decide.HandBack, helm.HandBack, nil).Err
 	}
-	historyToPurge := r.stored.Newest != nil && !r.hr.Spec.Uninstall.KeepHistory
-	if r.stored.Newest != nil && !r.ownsRelease() || !r.stored.Exists() && !historyToPurge && len(r.inventory) == 0 {
+	historyToPurge := b.stored.Newest != nil && !b.hr.Spec.Uninstall.KeepHistory
+	if b.stored.Newest != nil && !b.owns(b.stored) || !b.stored.Exists() && !historyToPurge && len(b.Inventory) == 0 {
 		return nil
 	}
-	if heir, err := r.findHeir(ctx); err != nil || heir != "" {
+	if heir, err := b.findHeir(ctx); err != nil || heir != "" {
 		if err == nil {
-			r.Event(delivery.ReasonOrphaned, fmt.Sprintf("Release %s stays, because HelmRelease %s names it too", r.releaseName(), heir))
+			b.Event(delivery.ReasonOrphaned, fmt.Sprintf("Release %s stays, because HelmRelease %s names it too", b.releaseName(), heir))
 		}
 		return err
 	}
-	if obstacle := r.State.obstacle; obstacle.err != nil {
-		if reason, _ := errclass.Of(obstacle.err); reason != failed(decide.Uninstall) {
-			r.State.obstacle.err = nil
-		} else if r.Now().Before(obstacle.retryAt) {
-			r.WakeAt(obstacle.retryAt)
-			return obstacle.err
-		}
+	leftovers, err := b.Leftovers(ctx, b.removal())
+	if err != nil {
+		return errclass.Retry(failed(decide.Uninstall), err)
 	}
-	r.start(decide.Uninstall, helm.Uninstall).remedy = false
-	return cmp.Or(r.State.obstacle.err, waiting)
+	return b.startUpkeep(decide.Uninstall, helm.Uninstall, leftovers).Err
 }
 
 // findHeir names another HelmRelease that wants our release, as after a rename.
 // It asks the server, since the heir may have been made a moment ago.
-func (r *run) findHeir(ctx context.Context) (string, error) {
+func (b *backend) findHeir(ctx context.Context) (string, error) {
 	var list helmv1.HelmReleaseList
-	if err := r.process.Manager.GetAPIReader().List(ctx, &list); err != nil {
+	if err := b.Process.Manager.GetAPIReader().List(ctx, &list); err != nil {
 		return "", err
 	}
 	i := slices.IndexFunc(list.Items, func(other helmv1.HelmRelease) bool {
 		// In another namespace, the same words name another kubeconfig.
-		elsewhere := other.Namespace != r.hr.Namespace && other.Spec.KubeConfig != nil && delivery.IsRetargeted(other.Delivery(), r.cluster)
+		elsewhere := other.Namespace != b.hr.Namespace && other.Spec.KubeConfig != nil && delivery.IsRetargeted(other.Delivery(), b.Cluster)
 		access := cluster.Access{Namespace: other.Namespace, ServiceAccountName: other.Spec.ServiceAccountName, KubeConfig: other.Spec.KubeConfig}
-		return !elsewhere && other.DeletionTimestamp == nil && other.WantedRelease() == r.stored.Identity &&
-			r.options.tenancy.MayClaim(ctx, r.Watches, access, r.hr.Namespace) && equality.Semantic.DeepEqual(other.Spec.KubeConfig, r.hr.Spec.KubeConfig)
+		return !elsewhere && other.DeletionTimestamp == nil && other.WantedRelease() == b.stored.Identity &&
+			b.Tenancy.MayClaim(ctx, b.Watches, access, b.hr.Namespace) && equality.Semantic.DeepEqual(other.Spec.KubeConfig, b.hr.Spec.KubeConfig)
 	})
 	if i < 0 {
 		return "", nil
 	}
 	return list.Items[i].Namespace + "/" + list.Items[i].Name, nil
-}
-
-// abandon reports the release that stays behind.
-func (r *run) abandon(cause string) error {
-	identity := r.hr.Status.ReleaseIdentity
-	r.Warn(delivery.ReasonOrphaned, fmt.Sprintf("Deleted without uninstalling release %s/%s, because %s", identity.TargetNamespace, identity.ReleaseName, cause))
-	return nil
 }

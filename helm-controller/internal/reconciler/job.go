@@ -1,12 +1,9 @@
 package reconciler
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
-
-	"github.com/fluxcd/pkg/apis/meta"
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
@@ -15,6 +12,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/text/phrase"
 )
 
@@ -22,11 +20,9 @@ import (
 type job struct {
 	*helm.Job
 	step decide.Step
-	// want may be nil for an uninstall or a hand-back.
+	// want is nil for a job that was started while the source asked for something else, or for nothing that could be had.
 	want   *want
 	stored *helm.Stored
-	// cluster is where the job acts.
-	cluster core.ClusterIdentity
 	// target is the revision that a rollback goes back to.
 	target int
 	// remedy says that the job undoes a failure.
@@ -35,159 +31,181 @@ type job struct {
 	tentative bool
 	// admitted is the revision that the job is applying, once it is.
 	admitted *helmv1.Snapshot
+	// failuresBefore are the counts that its failure adds to. To set them is safe to repeat, which to raise them is not.
+	failuresBefore failureCounts
 }
 
-func (r *run) start(step decide.Step, work helm.Work) *job {
-	inventory := maps.Clone(r.inventory)
-	if r.stored.Exists() {
-		maps.Copy(inventory, r.stored.Newest.Inventory())
+func (j *job) cancel() {
+	if j != nil {
+		j.Cancel()
 	}
-	setting := helm.Setting{
-		Connection: r.connection, Owner: r.owner(), Spec: r.hr.Spec.DeepCopy(), Stored: r.stored, Inventory: inventory,
-		Rules: r.State.rules, Secrets: r.State.secrets, Derived: &r.State.trace.Derived, Wake: r.Watches.Wake, InstallNamespace: r.installNamespace(),
-		Fence: r.Fence,
-	}
-	r.State.job = &job{
-		Job: r.runner.Start(setting, work), step: step, want: r.want, stored: r.stored, cluster: r.cluster,
-		remedy: step == decide.Rollback || step == decide.Uninstall && *r.failures() > 0,
-	}
-	return r.State.job
-}
-
-// tend looks after the running job, and reports whether it has ended.
-func (r *run) tend(ctx context.Context) (bool, error) {
-	job := r.State.job
-	r.stored = job.stored
-	proposal, _, outcome := job.Poll()
-	switch {
-	case outcome != nil:
-		r.State.job, r.State.stored = nil, nil
-		r.harvest(job, outcome)
-		return true, nil
-	// Nothing stuck may hold up the change that mends it. Half an uninstall helps nobody.
-	case job.mayCancel() && (r.hr.DeletionTimestamp != nil || r.want != nil && r.want.outcome != job.want.outcome):
-		job.Cancel()
-	case proposal != nil && job.step != decide.Rollback && !r.confinesTenants(ctx, job, proposal):
-		job.Refuse()
-	case proposal != nil && proposal.Preliminary:
-		r.answerPreliminary(job, proposal)
-	case proposal != nil:
-		return false, r.answer(ctx, job, proposal)
-	}
-	return false, nil
 }
 
 func (j *job) mayCancel() bool {
 	return j.tentative || j.step != decide.Uninstall && j.step != decide.HandBack
 }
 
-// answerPreliminary lets a job take the step that has to precede a revision: to write its CRDs, or to uninstall its predecessor.
-func (r *run) answerPreliminary(job *job, proposal *helm.Proposal) {
-	if job.tentative && r.want == nil || !job.tentative && !r.mayRelease(job, proposal) {
-		job.Refuse()
-		return
-	}
-	job.tentative = false
-	job.Admit(nil)
+// isForCandidate reports whether the job is about the wanted release, and not about the one that is there.
+func (j *job) isForCandidate() bool {
+	return j.tentative || j.step == decide.Install || j.step == decide.Upgrade || j.step == decide.Adopt
 }
 
-// answer admits a revision, once it is on record, or refuses one that has to wait.
-func (r *run) answer(ctx context.Context, job *job, proposal *helm.Proposal) error {
-	snapshot := proposal.Release.Snapshot
-	if job.step == decide.Rollback {
-		r.acceptRollback(job, &snapshot)
-	} else if !r.acceptRelease(job, proposal, &snapshot) {
-		job.Refuse()
+// isPreparing reports whether the job has yet to change the release.
+func (j *job) isPreparing() bool { return j.isForCandidate() && j.admitted == nil }
+
+func (b *backend) start(step decide.Step, work helm.Work, leftovers []prune.Leftover) *job {
+	job := b.newJob(step, work, leftovers)
+	if step == decide.Rollback {
+		job.target = b.rollbackTarget()
+	}
+	if (step == decide.Rollback || step == decide.Test) && !b.isCurrent {
+		job.want = nil
+	}
+	job.remedy = b.Status.Phase.IsRollback() && (step == decide.Rollback || step == decide.Uninstall) && b.hr.DeletionTimestamp == nil
+	// A job goes on in the cluster that it began in, and what it leaves is on record there.
+	b.state.job, b.Memory.Pinned = job, new(b.Place)
+	return job
+}
+
+func (b *backend) newJob(step decide.Step, work helm.Work, leftovers []prune.Leftover) *job {
+	inventory := maps.Clone(b.Inventory)
+	if b.stored.Exists() {
+		maps.Copy(inventory, b.stored.Newest.Inventory())
+	}
+	setting := helm.Setting{
+		Connection: b.connection, Owner: b.Owner(), Spec: b.hr.Spec.DeepCopy(), Stored: b.stored, Inventory: inventory, Leftovers: leftovers,
+		Rules: b.Memory.Rules, Secrets: b.state.secrets, Derived: &b.state.trace.Derived, Wake: b.Watches.Wake,
+		InstallNamespace: b.Pruner().InstallNamespace, Fence: b.fence,
+	}
+	return &job{Job: b.runner.Start(setting, work), step: step, want: b.want, stored: b.stored, failuresBefore: b.failureCounts()}
+}
+
+// pollJobs records the outcome of a job that has ended, and takes up the proposal of one that has not.
+func (b *backend) pollJobs(ctx context.Context) error {
+	if check := b.state.check; check != nil {
+		if _, _, outcome := check.Poll(); outcome != nil {
+			check.Cancel()
+			b.stored, b.state.check = check.stored, nil
+			b.recordCheckResult(check, outcome)
+		}
+	}
+	job := b.state.job
+	if job == nil {
 		return nil
 	}
-	r.record(job.stored.Identity, proposal.Release, snapshot)
-	job.admitted = &snapshot
-	save := r.Save
-	if result, err := r.whileRunning(nil); err == nil {
-		save = func(ctx context.Context) error { return r.Checkpoint(ctx, result.Message) }
+	b.stored = job.stored
+	proposal, _, outcome := job.Poll()
+	if outcome == nil {
+		if proposal != nil {
+			b.answer = &answer{job: job, proposal: proposal}
+		}
+		if proposal != nil && job.step == decide.Rollback && b.hr.DeletionTimestamp == nil {
+			b.acceptRollback(ctx, job)
+		}
+		return nil
 	}
-	if err := save(ctx); err != nil {
-		job.admitted = nil
+	b.recordJobResult(job, outcome)
+	// Only the job knows of a failure, so it is kept until that is on record.
+	if outcome.Err != nil && !outcome.Cancelled && (outcome.Admitted || job.step == decide.Test) {
+		if err := b.Save(ctx); err != nil {
+			return err
+		}
+	}
+	b.state.check.cancel()
+	b.state.job, b.state.check, b.state.attempt.checked, b.state.stored, b.Memory.Pinned, b.ended = nil, nil, nil, nil, nil, job
+	// The job may have run in another cluster than the spec now names.
+	if err := b.Connect(ctx, b); err != nil {
 		return err
 	}
-	job.Admit(proposal.Dropped)
+	return b.connectHelm()
+}
+
+// answer is given to a job at the end of the pass, when all that follows from it is in the status.
+type answer struct {
+	job       *job
+	proposal  *helm.Proposal
+	accepted  bool
+	deletions []prune.Leftover
+}
+
+func (a *answer) accept(deletions []prune.Leftover) { a.accepted, a.deletions = true, deletions }
+
+// acceptRollback needs nobody's approval, so what could hold data stays until someone gives one.
+func (b *backend) acceptRollback(ctx context.Context, job *job) {
+	release := b.answer.proposal.Release
+	deletions, err := b.Leftovers(ctx, &delivery.Revision{Unchecked: release.Items, Withheld: release.Withheld})
+	if err != nil {
+		_ = b.backOffAfterError(job, err) // The next pass reports it.
+		return
+	}
+	if b.Spec.Guarded {
+		b.Pruner().HoldData(ctx, deletions)
+	}
+	snapshot := release.Snapshot
+	snapshot.Action = helmv1.ActionRollback
+	if target := b.snapshotOf(job.target); target != nil {
+		snapshot.BuildDigest, snapshot.TestHooks = target.BuildDigest, target.TestHooks
+	}
+	b.recordProposal(job, snapshot)
+	b.answer.accept(deletions)
+}
+
+func (b *backend) recordProposal(job *job, snapshot helmv1.Snapshot) {
+	b.record(job.stored.Identity, b.answer.proposal.Release, snapshot)
+	job.admitted, job.failuresBefore = &snapshot, b.failureCounts()
+}
+
+// answerProposal lets a job go on once its revision is on record, or else refuses it.
+func (b *backend) answerProposal(ctx context.Context, result lifecycle.Result) (err error) {
+	// The watches of a job that has ended last until this pass has taken them over.
+	b.ended.cancel()
+	answer := b.answer
+	switch {
+	case answer == nil:
+		return nil
+	case !answer.accepted:
+		if answer.proposal == b.rendered {
+			b.state.attempt.rendered = &rendered{Proposal: answer.proposal, revisions: answer.job.stored.Revisions}
+		}
+		answer.job.Refuse()
+		return nil
+	case result.Progressing:
+		err = b.Checkpoint(ctx, result.Message)
+	default:
+		err = b.Save(ctx)
+	}
+	if err != nil {
+		answer.job.admitted = nil
+		return err
+	}
+	answer.job.Admit(answer.deletions)
 	return nil
 }
 
-func (r *run) acceptRollback(job *job, snapshot *helmv1.Snapshot) {
-	snapshot.Action = helmv1.ActionRollback
-	if target := r.snapshotOf(job.target); target != nil {
-		snapshot.BuildDigest, snapshot.TestHooks = target.BuildDigest, target.TestHooks
-	}
-}
-
-// mayRelease reports whether release control and the prune guard let a revision pass.
-func (r *run) mayRelease(job *job, proposal *helm.Proposal) bool {
-	// A window may have closed, or Manual been set, since the job began.
-	if !r.barrier().Admits(r.hr.Status.Admitted, job.want.content) {
-		return false
-	}
-	if deletions := r.propose(proposal.Deletions, len(proposal.Release.Items)); !r.gate(deletions) {
-		r.State.obstacle.held = &deletions
-		return false
-	}
-	return true
-}
-
-func (r *run) acceptRelease(job *job, proposal *helm.Proposal, snapshot *helmv1.Snapshot) bool {
-	status := &r.hr.Status
-	var approved string
-	if status.Admitted != nil {
-		approved = status.Admitted.Plan
-	}
-	if !r.mayRelease(job, proposal) {
-		return false
-	}
-	snapshot.Action, snapshot.BuildDigest = helmv1.ActionUpgrade, job.want.buildDigest
-	if job.step == decide.Install {
-		snapshot.Action = helmv1.ActionInstall
-	}
-	status.LastAttemptedReleaseAction, status.LastAttemptedRevision, status.LastAttemptedGeneration = snapshot.Action, snapshot.ChartVersion, r.hr.Generation
-	status.LastHandledForceAt = cmp.Or(r.forceRequest(), status.LastHandledForceAt)
-	r.State.obstacle.held = nil
-	r.BeginChange(cmp.Or(job.want.chart.revision, snapshot.ChartVersion), cmp.Or(r.ApprovedPlan(), approved), r.Now())
-	r.Forget(helmv1.RemediatedCondition)
-	r.Forget(helmv1.TestSuccessCondition)
-	return true
-}
-
-// whileRunning ends a pass during which a job runs.
-func (r *run) whileRunning(err error) (lifecycle.Result, error) {
-	job := r.State.job
+// describeJob words Ready while a job runs.
+func (b *backend) describeJob(job *job) (lifecycle.Result, error) {
 	_, progress, _ := job.Poll()
+	waits := phrase.List(progress.Problems, "; ", delivery.ItemsToShow)
 	switch {
-	case err != nil:
-		return r.NotSynced(err)
 	case job.remedy && !job.tentative:
-		return r.NotSynced(r.standingFailure())
+		return lifecycle.Result{}, b.standingFailure()
 	case job.step == decide.Test:
-		return lifecycle.Result{Progressing: true, Message: "Running the tests of release " + r.releaseName()}, nil
+		return lifecycle.Result{Progressing: true, Message: "Running the tests of release " + b.releaseName()}, nil
 	case job.step == decide.Uninstall && !job.tentative:
-		r.ObserveUnapplied(meta.ProgressingReason, "")
-		return lifecycle.Result{Progressing: true, Message: "Uninstalling release " + r.releaseName()}, nil
-	case job.admitted == nil && len(progress.Problems) > 0:
-		r.ObserveUnapplied(meta.ProgressingReason, "")
-		return lifecycle.Result{Progressing: true, Message: "Waiting for " + phrase.List(progress.Problems, "; ", delivery.ItemsToShow)}, nil
+		return lifecycle.Result{Progressing: true, Message: "Uninstalling release " + b.releaseName()}, nil
+	case job.admitted == nil && waits != "":
+		return lifecycle.Result{Progressing: true, Message: "Waiting for " + waits}, nil
 	case job.admitted == nil:
 		// Nothing has changed yet, and perhaps nothing will.
-		if r.HoldsBack() {
-			r.ObserveSync("")
-		}
 		return lifecycle.Result{Undecided: true}, nil
 	}
-	message := fmt.Sprintf("Running the %s of release %s with chart %s", job.admitted.Action, r.releaseName(), chartOf(*job.admitted))
-	if len(progress.Problems) > 0 {
-		message += ": waiting for " + phrase.List(progress.Problems, "; ", delivery.ItemsToShow)
+	message := fmt.Sprintf("Running the %s of release %s with chart %s", job.admitted.Action, b.releaseName(), chartOf(*job.admitted))
+	if waits != "" {
+		message += ": waiting for " + waits
 	} else {
 		progress = health.Summary{State: core.Progressing, Problems: []string{"Helm is at work"}}
 	}
-	r.ObserveHealth(progress, true)
-	r.ObserveUnapplied(meta.ProgressingReason, "")
+	b.ObserveHealth(progress, true)
 	return lifecycle.Result{Progressing: true, Message: message}, nil
 }
 

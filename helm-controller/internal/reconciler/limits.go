@@ -16,53 +16,49 @@ import (
 	"fairlead.dev/internal/manifest"
 )
 
-// confinesTenants reports whether the limits in a job's revision are in force. If not, the job is tried again later.
-func (r *run) confinesTenants(ctx context.Context, job *job, proposal *helm.Proposal) bool {
-	err := r.confine(ctx, proposal.Release)
-	if err == nil {
-		err = r.awaitFluxChart(ctx, proposal.Release)
+// confineTenants has to succeed before a revision is written.
+func (b *backend) confineTenants(ctx context.Context, release *helm.Release) error {
+	if err := b.confine(ctx, release); err != nil {
+		return err
 	}
-	if err != nil {
-		r.stumble(job, err)
-	}
-	return err == nil
+	return b.awaitFluxChart(ctx, release)
 }
 
 // confine puts in force the limits on tenants that a revision gives Flux.
-func (r *run) confine(ctx context.Context, release *helm.Release) error {
+func (b *backend) confine(ctx context.Context, release *helm.Release) error {
 	if release.Compatibility != core.CompatibilityFlux {
 		return nil
 	}
 	installation, err := flux.InstallationIn(release.Notes)
 	if err == nil {
-		err = flux.Confine(ctx, r.Watches, r.options.tenancy, r.connection.Target, installation, manifestsOf(release))
+		err = flux.Confine(ctx, b.Watches, b.Tenancy, b.Target, installation, manifestsOf(release))
 	}
-	return errclass.Retry(core.AccessDeniedReason, r.State.secrets.Error(err))
+	return errclass.Retry(core.AccessDeniedReason, b.state.secrets.Error(err))
 }
 
 // awaitFluxChart fails if a revision starts a tenant's app while a chart that may bring Flux's limits has not been released.
-func (r *run) awaitFluxChart(ctx context.Context, release *helm.Release) error {
-	if release.Compatibility != core.CompatibilityFlux || r.hr.Spec.KubeConfig != nil || r.options.tenancy.IsLockedDown() {
+func (b *backend) awaitFluxChart(ctx context.Context, release *helm.Release) error {
+	if release.Compatibility != core.CompatibilityFlux || b.hr.Spec.KubeConfig != nil || b.Tenancy.IsLockedDown() {
 		return nil
 	}
-	tenants, _ := flux.Onboarding(manifestsOf(release), r.hr.Namespace)
-	i := slices.IndexFunc(tenants, func(id manifest.ID) bool { _, isOld := r.inventory[id]; return flux.IsApp(id) && !isOld })
+	tenants, _ := flux.Onboarding(manifestsOf(release), b.hr.Namespace)
+	i := slices.IndexFunc(tenants, func(id manifest.ID) bool { _, isOld := b.Inventory[id]; return flux.IsApp(id) && !isOld })
 	if own, _ := flux.InstallationIn(release.Notes); i < 0 || own.Found {
 		return nil
 	}
-	if limits, err := r.options.tenancy.FluxLimits(ctx, r.Watches); limits != nil || err != nil {
+	if limits, err := b.Tenancy.FluxLimits(ctx, b.Watches); limits != nil || err != nil {
 		return err
 	}
-	releases := r.process.Clients.Dynamic.Resource(helmv1.GroupVersion.WithResource("helmreleases"))
+	releases := b.Process.Clients.Dynamic.Resource(helmv1.GroupVersion.WithResource("helmreleases"))
 	pending, err := cluster.Find(ctx, releases, func(other *unstructured.Unstructured) bool {
 		history, _, _ := unstructured.NestedSlice(other.Object, "status", "history")
 		compatibility, _, _ := unstructured.NestedString(other.Object, "spec", "compatibility")
-		return len(history) == 0 && compatibility == string(core.CompatibilityFlux) && other.GetUID() != r.hr.UID && flux.MayInstall(other)
+		return len(history) == 0 && compatibility == string(core.CompatibilityFlux) && other.GetUID() != b.hr.UID && flux.MayInstall(other)
 	})
 	if len(pending) > 0 {
 		err = fmt.Errorf("%s waits until Flux's limits on tenants are known: %s has not been released yet", tenants[i], manifest.IDOf(pending[0]))
 	}
-	return r.State.secrets.Error(err)
+	return b.state.secrets.Error(err)
 }
 
 func manifestsOf(release *helm.Release) []manifest.Object {

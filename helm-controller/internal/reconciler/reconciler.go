@@ -1,62 +1,40 @@
-// Package reconciler takes a HelmRelease through its steps: find the chart and
-// values, observe the release, decide on one action, and see it through. Helm's
-// actions run as jobs beside the workers, and wake the object when they need it.
+// Package reconciler is the delivery engine's backend for HelmReleases. Helm's library blocks until a rollout ends, so its
+// actions run as jobs beside the passes. A job wakes the HelmRelease when it has a revision to propose, news or an outcome.
 package reconciler
 
 import (
 	"context"
 	"time"
 
-	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/build/keyring"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/controller"
+	"fairlead.dev/internal/controller/fence"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/delivery/apply"
-	"fairlead.dev/internal/delivery/converge"
-	"fairlead.dev/internal/delivery/depgraph"
-	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/inventory"
-	"fairlead.dev/internal/delivery/plan"
-	"fairlead.dev/internal/delivery/window"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/redact"
-	"fairlead.dev/internal/source/artifact"
-	"fairlead.dev/internal/source/sources"
 )
 
 type reconciler struct {
-	options      Options
-	process      *controller.Process
-	connector    *cluster.Connector
+	engine       *delivery.Engine
 	connections  helm.Connections
 	runner       *helm.Runner
 	charts       *watch.Pool[*sourcev1.HelmChart]
 	fluxReleases *helm.FluxReleases
-	sources      *sources.Reader
-	artifacts    *artifact.Cache
-	keyring      keyring.Keyring
-	graph        *depgraph.Graph
 }
 
 // state is what is remembered of one HelmRelease between passes.
 type state struct {
-	// generation is the spec that the four below were compiled from.
-	generation int64
-	ignore     apply.IgnoreRules
-	rules      health.Rules
-	readyExprs depgraph.ReadyExprs
-	calendar   window.Calendar
-
+	engine delivery.Memory
 	// request is the last reconcile request that was acted on. Its echo may come later.
 	request string
 	// chartWritten is the resourceVersion of our last write to the HelmChart.
@@ -65,203 +43,134 @@ type state struct {
 	// secrets holds every secret value that the release is known to contain, and all that trace suspects.
 	secrets *redact.Set
 	trace   *trace
+
+	stored *helm.Stored
+	// converged is the revision that the engine's memory of objects is about.
+	converged *helm.Release
 	// settled is the storage of the last revision that was found as wanted, so that secrets has all of its own.
 	settled types.UID
 	// withoutRemoteFlux is the storage of a revision of Flux's whose cluster does not serve Flux's HelmReleases.
 	withoutRemoteFlux types.UID
-	stored            *helm.Stored
-	job               *job
-	// obstacle is what the last job ran into with the present inputs.
-	obstacle obstacle
 
-	// converged is the revision that memory is about.
-	converged *helm.Release
-	memory    converge.Memory
-	monitor   *health.Monitor
-
-	// These are when something began that gets a moment to pass by itself.
-	waitingSince, pendingSince, deletedAt time.Time
-	// relabelAt is when a refused change of the install's id may be tried again.
-	relabelAt time.Time
+	// job is the one action that may write. check renders the candidate meanwhile.
+	job, check *job
+	// attempt is about the candidate, and upkeep about all other jobs.
+	attempt attempt
+	upkeep  backoff
+	// These are when a grace period began.
+	pendingSince, conflictSince time.Time
 }
 
-// obstacle keeps a job from being started again and again to the same end.
-type obstacle struct {
-	// err is returned until retryAt. It is nil for the pause after a failure that the status has.
-	err     error
-	retryAt time.Time
-	repeats int
-	// mishaps counts the revisions that have failed through the API server's fault.
-	mishaps int
-	// held is the plan that the upgrade waits for.
-	held *plan.Proposal
-	// foreseen is what a trial found that the install or upgrade would do.
-	foreseen *foreseen
-	// renamed says that the chart has another name than the release's.
-	renamed *helm.ChartRenamedError
-}
-
-// Close ends the job of a HelmRelease that is gone.
+// Close ends the jobs of a HelmRelease that is gone.
 func (s *state) Close() {
-	if s.job != nil {
-		s.job.Cancel()
-	}
+	s.job.cancel()
+	s.check.cancel()
 }
 
 type pass = lifecycle.Pass[*helmv1.HelmRelease, state]
 
-// run is one pass over one HelmRelease.
-type run struct {
+// backend implements delivery.Backend for one pass.
+type backend struct {
 	*reconciler
-	*pass
-	*delivery.Report
-	hr         *helmv1.HelmRelease
-	name       types.NamespacedName
+	*delivery.App
+	hr    *helmv1.HelmRelease
+	state *state
+	fence *fence.Gate
+	// phaseBefore is the phase that the pass began in.
+	phaseBefore core.Phase
+
+	// Resolve sets these. want is nil if the chart or the values cannot be had, and step is about want.
 	connection *helm.Connection
-	cluster    core.ClusterIdentity
-	inventory  inventory.Set
-	// want is nil if the chart or the values cannot be had.
-	want   *want
-	stored *helm.Stored
+	want       *want
+	stored     *helm.Stored
+	step       decide.Step
+	// isOurs says that the release could be read, and that nobody else is at work on it.
+	isOurs bool
 	// chartIsAsked says that our HelmChart has yet to answer the reconcile request.
 	chartIsAsked bool
 	// fluxVouches says that Flux has post-rendered the newest revision as the spec asks.
 	fluxVouches bool
-}
+	// answer is for the proposal that the job waits with, if any.
+	answer *answer
+	// ended is the job whose outcome this pass has recorded.
+	ended *job
 
-func (r *reconciler) newRun(p *pass) *run {
-	if p.State.secrets == nil {
-		p.State.secrets, p.State.trace, p.State.monitor = &redact.Set{}, &trace{}, &health.Monitor{}
-		p.State.secrets.Include(&p.State.trace.Values)
-	}
-	p.Mask = &redact.Set{}
-	p.Mask.Include(&p.State.trace.Names)
-	return &run{reconciler: r, pass: p, Report: delivery.NewReport(p), hr: p.Object, name: client.ObjectKeyFromObject(p.Object)}
+	// Render sets these. isCurrent says that want leaves nothing to release, and rendered is the candidate as a job has proposed it.
+	isCurrent bool
+	rendered  *helm.Proposal
+	admitted  *delivery.Revision
 }
 
 // Reconcile implements lifecycle.Reconciler.
 func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, error) {
-	run := r.newRun(p)
-	result, err := run.reconcile(ctx)
-	run.SyncPlanPages(ctx, r.process.Clients.Dynamic, helmv1.GroupVersion.WithKind(helmv1.HelmReleaseKind), p.Requested)
+	b := r.newBackend(p)
+	result, err := b.App.Reconcile(ctx, b)
 	// Whoever sees a request echoed takes Ready for the answer.
-	if result.Undecided || run.chartIsAsked {
-		p.Requested = false
+	p.Requested = p.Requested && !result.Undecided && !b.chartIsAsked
+	if err := b.answerProposal(ctx, result); err != nil {
+		return lifecycle.Result{}, err
 	}
 	return result, err
 }
 
-func (r *run) reconcile(ctx context.Context) (lifecycle.Result, error) {
-	if err := r.connect(ctx); err != nil {
-		return r.NotSynced(err)
+func (r *reconciler) newBackend(p *pass) *backend {
+	hr, state := p.Object, p.State
+	if state.secrets == nil {
+		state.secrets, state.trace = &redact.Set{}, &trace{}
+		state.secrets.Include(&state.trace.Values)
+		state.engine.SecretNames = &state.trace.Names
 	}
-	if err := r.compileSpec(); err != nil {
-		return r.NotSynced(err)
+	// A status that was stored without a phase finds its own, but for this one.
+	if hr.Status.Phase == "" && apimeta.IsStatusConditionTrue(hr.Status.Conditions, helmv1.RemediatedCondition) {
+		hr.Status.Phase = core.PhaseRolledBack
 	}
-	wantErr := r.findWant(ctx)
-	if job := r.State.job; job != nil {
-		if ended, err := r.tend(ctx); !ended || err != nil {
-			return r.whileRunning(err)
-		}
-		// Its watches are released once this pass has taken them over.
-		defer job.Cancel()
-		if err := r.connect(ctx); err != nil {
-			return r.NotSynced(err)
-		}
-	}
-	r.takeRequests()
-	if err := r.observe(ctx); err != nil {
-		r.LoseSight()
-		return r.NotSynced(err)
-	}
-	if claim, err := r.observeFlux(ctx); err != nil {
-		return r.NotSynced(err)
-	} else if claim != nil {
-		return r.leaveToFlux(claim)
-	}
-	if wantErr != nil {
-		return r.holdSteady(ctx, wantErr)
-	}
-	return r.act(ctx)
+	app := delivery.NewApp(r.engine, p, specOf(hr), &state.engine)
+	return &backend{reconciler: r, App: app, hr: hr, state: state, fence: p.Fence, phaseBefore: hr.Status.Phase}
 }
 
-func (r *run) connect(ctx context.Context) error {
-	access := cluster.Access{Namespace: r.hr.Namespace, ServiceAccountName: r.hr.Spec.ServiceAccountName, KubeConfig: r.hr.Spec.KubeConfig}
-	var target *cluster.Target
-	err := r.NoteLimits(ctx, r.Watches, r.options.tenancy)
-	if err == nil {
-		target, err = r.connector.Connect(ctx, r.Watches, access)
+func specOf(hr *helmv1.HelmRelease) delivery.Spec {
+	spec := &hr.Spec
+	common := delivery.Spec{
+		Access:    cluster.Access{Namespace: hr.Namespace, ServiceAccountName: spec.ServiceAccountName, KubeConfig: spec.KubeConfig},
+		DependsOn: spec.DependsOn, Sync: spec.Sync, Ignore: spec.DriftDetection.Ignore, HealthCheckExprs: spec.HealthCheckExprs,
+		Interval: spec.Interval.Duration, Timeout: spec.TimeoutOr(nil),
+		Guarded: spec.PruneGuard != core.PruneGuardDisabled, SelfHeal: driftMode(spec) != helmv1.DriftDetectionWarn,
+		Prune: true, RollsBack: true, Atomic: true, DeletesObjects: true,
 	}
-	if err == nil {
-		r.Mask.Include(target.Credentials)
-		r.connection, err = r.connections.Get(r.Watches, target)
+	if hr.Status.ReleaseName != "" {
+		common.Release = hr.Status.TargetNamespace + "/" + hr.Status.ReleaseName
 	}
-	if err == nil {
-		r.cluster, err = r.connector.IdentifyAsInstall(ctx, r.Watches, target.Cluster, r.process.Namespace)
-	}
-	if err != nil {
-		r.LoseSight()
-		return errclass.Retry(delivery.ReasonClusterUnavailable, err)
-	}
-	// A job goes on in the cluster that it began in, and what it leaves is on record there.
-	if r.State.job == nil && r.NoteRetarget(r.cluster) {
-		status := &r.hr.Status
-		status.ReleaseIdentity, status.History, status.DeferredObjects, status.LastAttemptedInputs = helmv1.ReleaseIdentity{}, nil, nil, ""
-		r.State.monitor.Reset(r.State.rules)
-	}
-	if r.State.job != nil {
-		r.cluster = r.State.job.cluster
-	}
-	if err := r.relabel(ctx); err != nil {
-		return err
-	}
-	r.inventory, err = inventory.Decode(r.hr.Status.Inventory)
-	return err
+	return common
 }
 
-// compileSpec refuses bad expressions before anything is written.
-func (r *run) compileSpec() (err error) {
-	if r.State.generation == r.hr.Generation {
-		return nil
+// driftMode is driftDetection.mode, as far as sync.selfHeal has not overruled it.
+func driftMode(spec *helmv1.HelmReleaseSpec) helmv1.DriftDetectionMode {
+	switch selfHeal := spec.Sync.SelfHeal; {
+	case selfHeal == nil:
+		return spec.DriftDetection.Mode
+	case *selfHeal:
+		return helmv1.DriftDetectionEnabled
 	}
-	spec := &r.hr.Spec
-	if r.State.ignore, err = apply.CompileIgnoreRules(spec.DriftDetection.Ignore); err != nil {
-		return errclass.Terminal(core.InvalidSpecReason, err)
-	}
-	if r.State.calendar, err = window.Compile(spec.Sync.Windows); err != nil {
-		return errclass.Terminal(core.InvalidSpecReason, err)
-	}
-	if r.State.readyExprs, err = depgraph.CompileReadyExprs(spec.DependsOn); err != nil {
-		return errclass.Terminal(meta.InvalidCELExpressionReason, err)
-	}
-	if r.State.rules, err = health.CompileRules(spec.HealthCheckExprs); err != nil {
-		return errclass.Terminal(meta.InvalidCELExpressionReason, err)
-	}
-	r.State.monitor.Reset(r.State.rules)
-	r.State.memory.Distrust()
-	r.State.generation = r.hr.Generation
-	return nil
+	return helmv1.DriftDetectionWarn
 }
 
-// takeRequests starts afresh if the inputs have changed, or a person asks for it.
-func (r *run) takeRequests() {
-	status := &r.hr.Status
-	reset := r.hr.Annotations[helmv1.ResetRetriesAnnotation]
-	request := r.hr.Annotations[core.ReconcileAnnotation]
-	requested := r.Requested && request != r.State.request
-	asked := requested || reset != "" && reset != status.LastHandledResetAt
-	if asked || r.want != nil && r.want.inputs != status.LastAttemptedInputs {
-		status.InstallFailures, status.UpgradeFailures, status.Failures = 0, 0, 0
-		r.State.obstacle = obstacle{}
+func (b *backend) connectHelm() (err error) {
+	b.connection, err = b.connections.Get(b.Watches, b.Target)
+	return errclass.Retry(delivery.ReasonClusterUnavailable, err)
+}
+
+// Records implements delivery.Backend. Helm's storage names the owner too.
+func (b *backend) Records(ctx context.Context) (inventory.Set, error) {
+	if err := b.connectHelm(); err != nil || b.hr.Status.ReleaseName == "" {
+		return nil, err
 	}
-	if reset != "" {
-		status.LastHandledResetAt = reset
-	}
-	if r.want != nil {
-		status.LastAttemptedInputs = r.want.inputs
-	}
-	if requested {
-		r.State.request, r.State.stored = request, nil
-		r.State.memory.Distrust()
-	}
+	return b.connection.StorageSecrets(ctx, b.hr.Status.ReleaseIdentity)
+}
+
+// Reset implements delivery.Backend.
+func (b *backend) Reset() {
+	status := &b.hr.Status
+	status.ReleaseIdentity, status.History, status.DeferredObjects, status.LastAttemptedInputs = helmv1.ReleaseIdentity{}, nil, nil, ""
+	b.forgetFailures()
+	b.state.attempt, b.state.upkeep = attempt{}, backoff{}
 }

@@ -28,45 +28,45 @@ type trace struct {
 }
 
 // mayHoldSecrets reports whether secret values may have gone into the newest revision, or will go into the next.
-func (r *run) mayHoldSecrets() bool {
-	if uses := helmrevision.HasSecretInputs(&r.hr.Spec); uses || r.stored.Newest == nil {
+func (b *backend) mayHoldSecrets() bool {
+	if uses := helmrevision.HasSecretInputs(&b.hr.Spec); uses || b.stored.Newest == nil {
 		return uses
 	}
-	if label := r.stored.Revisions[0].SecretInputs; label != "" {
+	if label := b.stored.Revisions[0].SecretInputs; label != "" {
 		return label == "true"
 	}
 	// Nothing says so for a revision that was adopted, or made by an earlier version, and the spec may have had them before.
-	asWanted := r.stored.Revisions[0].UID == r.State.settled || r.want != nil && r.releaseState().Matches
-	return r.newestSnapshot() != nil && r.hr.Status.LastAttemptedGeneration != r.hr.Generation && !asWanted
+	asWanted := b.stored.Revisions[0].UID == b.state.settled || b.want != nil && b.wantedState().Matches
+	return b.newestSnapshot() != nil && b.hr.Status.LastAttemptedGeneration != b.hr.Generation && !asWanted
 }
 
 // isTracing also holds for suspects from before, which a chart may yet clear.
-func (r *run) isTracing() bool { return r.State.trace.revision != nil || r.mayHoldSecrets() }
+func (b *backend) isTracing() bool { return b.state.trace.revision != nil || b.mayHoldSecrets() }
 
 // traceSecrets has the masks cover the stored revision. After a restart, nothing else would open the chart that holds its SOPS values.
-func (r *run) traceSecrets(ctx context.Context) {
-	t := r.State.trace
-	if !r.isTracing() {
+func (b *backend) traceSecrets(ctx context.Context) {
+	t := b.state.trace
+	if !b.isTracing() {
 		return
 	}
-	if t.generation != r.hr.Generation {
-		t.generation = r.hr.Generation
-		t.AddPublic(helmrevision.PublicInputs(r.hr, nil)...)
+	if t.generation != b.hr.Generation {
+		t.generation = b.hr.Generation
+		t.AddPublic(helmrevision.PublicInputs(b.hr, nil)...)
 	}
-	if r.stored.Newest == nil {
+	if b.stored.Newest == nil {
 		return
 	}
-	if !t.knowsChart.Load() && r.want != nil && !r.Now().Before(t.openAt) {
+	if !t.knowsChart.Load() && b.want != nil && !b.Now().Before(t.openAt) {
 		ctx, cancel := context.WithTimeout(ctx, openTimeout)
 		defer cancel()
 		// An error is for the job that needs the chart to report.
-		_, _ = r.build().Open(ctx)
-		t.openAt = r.Now().Add(openRetry)
+		_, _ = b.build().Open(ctx)
+		t.openAt = b.Now().Add(openRetry)
 	}
-	if t.revision != r.stored.Newest && r.mayHoldSecrets() {
-		t.revision = r.stored.Newest
+	if t.revision != b.stored.Newest && b.mayHoldSecrets() {
+		t.revision = b.stored.Newest
 		t.revision.Trace(&t.Derived)
-		for id := range r.inventory {
+		for id := range b.Inventory {
 			t.CheckName(id.Name)
 			t.CheckName(id.Namespace)
 		}

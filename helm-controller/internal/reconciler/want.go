@@ -1,20 +1,21 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 
+	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/build/helmchart"
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/build/keyring"
 	"fairlead.dev/internal/controller/refs"
-	"fairlead.dev/internal/delivery/depgraph"
-	"fairlead.dev/internal/errclass"
+	"fairlead.dev/internal/delivery"
 )
 
 const reasonValuesFailed = "ValuesFailed"
@@ -36,63 +37,75 @@ type want struct {
 	publicInputs []string
 }
 
+// name is the source revision, or the chart's version.
+func (w *want) name() string { return cmp.Or(w.chart.revision, w.chart.artifact.Revision) }
+
 // findWant costs no request and no chart load.
-func (r *run) findWant(ctx context.Context) error {
-	if err := r.graph.Validate(ctx, r.Watches, r.dependant()); err != nil {
-		return err
-	}
-	source, err := r.findChart(ctx)
+func (b *backend) findWant(ctx context.Context) (delivery.Inputs, error) {
+	source, err := b.findChart(ctx)
 	if err != nil {
-		return err
+		return delivery.Inputs{}, err
 	}
-	found, err := r.gather(ctx, source)
-	if err != nil {
-		// A dependency may be about to create what is missing.
-		if waiting := r.awaitDependencies(ctx); waiting != nil {
-			return waiting
-		}
-		return errclass.Retry(reasonValuesFailed, err)
+	inputs := delivery.Inputs{Source: source.origin, Artifact: source.artifact, Applies: core.Artifact{Revision: source.revision}}
+	found, err := b.gather(ctx, source)
+	if inputs.Missing = err; err != nil {
+		return inputs, nil
 	}
-	r.want, r.State.want, r.Revision = found, found, source.artifact.Revision
-	return r.identifyContent(ctx)
+	if found.content, err = b.identifyContent(ctx, found); err == nil {
+		b.want, b.state.want = found, found
+	}
+	return inputs, err
 }
 
-func (r *run) gather(ctx context.Context, source chartSource) (*want, error) {
-	spec := &r.hr.Spec
-	keys, err := r.keyring.Read(ctx, r.Watches, r.hr.Namespace, spec.Decryption)
+// identifyContent digests the chart and the values, not the manifest: many
+// charts render something random, and an id has to come out the same again.
+func (b *backend) identifyContent(ctx context.Context, found *want) (string, error) {
+	if !b.Spec.Sync.Gates() {
+		b.Status.Admitted = nil
+		return "", nil
+	}
+	key, err := b.Key(ctx)
+	// A forced upgrade renders anew and runs the hooks, so it is a change like any other.
+	forced := b.hr.Annotations[helmv1.ForceUpgradeAnnotation]
+	return key.Digest([]byte(digest(found.buildDigest, found.values, b.hr.WantedRelease(), forced, helm.CompatibilityOf(&b.hr.Spec)))), err
+}
+
+func (b *backend) gather(ctx context.Context, source chartSource) (*want, error) {
+	spec := &b.hr.Spec
+	keys, err := b.Keyring.Read(ctx, b.Watches, b.hr.Namespace, spec.Decryption)
 	if err != nil {
 		return nil, err
 	}
-	valuesFrom, versions, err := r.readValuesFrom(ctx)
+	valuesFrom, versions, err := b.readValuesFrom(ctx)
 	if err != nil {
 		return nil, err
 	}
 	found := &want{chart: source, keys: keys}
 	found.buildDigest = digest(source.artifact.Digest, source.valuesFiles, spec.PostRenderers, spec.PostRenderStrategy, spec.CommonMetadata)
 	found.inputs = digest(found.buildDigest, spec, keys.Versions, versions)
-	if known := r.State.want; known != nil && known.inputs == found.inputs {
+	if known := b.state.want; known != nil && known.inputs == found.inputs {
 		found.values, found.outcome, found.publicInputs = known.values, known.outcome, known.publicInputs
 		return found, nil
 	}
 
-	found.publicInputs = helmrevision.PublicInputs(r.hr, valuesFrom)
+	found.publicInputs = helmrevision.PublicInputs(b.hr, valuesFrom)
 	var inline []byte
 	if spec.Values != nil {
 		inline = spec.Values.Raw
 	}
-	found.values, err = helmchart.MergeValues(valuesFrom, inline, r.State.secrets)
-	found.outcome = digest(found.buildDigest, found.values, r.hr.WantedRelease(),
+	found.values, err = helmchart.MergeValues(valuesFrom, inline, b.state.secrets)
+	found.outcome = digest(found.buildDigest, found.values, b.hr.WantedRelease(),
 		spec.KubeConfig, spec.ServiceAccountName, spec.Timeout, spec.Install.Rollout, spec.Upgrade.Rollout, spec.HealthCheckExprs, helm.CompatibilityOf(spec))
 	return found, err
 }
 
-func (r *run) readValuesFrom(ctx context.Context) (found []helmchart.ValuesSource, versions []string, err error) {
-	for _, ref := range r.hr.Spec.ValuesFrom {
-		read := r.process.Refs.ConfigMap
+func (b *backend) readValuesFrom(ctx context.Context) (found []helmchart.ValuesSource, versions []string, err error) {
+	for _, ref := range b.hr.Spec.ValuesFrom {
+		read := b.Process.Refs.ConfigMap
 		if ref.Kind == "Secret" {
-			read = r.process.Refs.Secret
+			read = b.Process.Refs.Secret
 		}
-		data, err := read(ctx, r.Watches, r.hr.Namespace, ref.Name)
+		data, err := read(ctx, b.Watches, b.hr.Namespace, ref.Name)
 		if err != nil && (!ref.Optional || !errors.Is(err, refs.ErrNotFound)) {
 			return nil, nil, fmt.Errorf("valuesFrom: %w", err)
 		}
@@ -108,10 +121,10 @@ func digest(parts ...any) string {
 }
 
 // build downloads and opens the chart only when a job asks for it.
-func (r *run) build() helm.Build {
-	want, artifacts, trace := r.want, r.artifacts, r.State.trace
-	archive := helmchart.Archive{ValuesFiles: want.chart.valuesFiles, Secrets: r.State.secrets}
-	if r.isTracing() {
+func (b *backend) build() helm.Build {
+	want, artifacts, trace := b.want, b.Artifacts, b.state.trace
+	archive := helmchart.Archive{ValuesFiles: want.chart.valuesFiles, Secrets: b.state.secrets}
+	if b.isTracing() {
 		archive.Derived = &trace.Derived
 		trace.AddPublic(want.publicInputs...)
 	}
@@ -127,16 +140,4 @@ func (r *run) build() helm.Build {
 		}
 		return source, err
 	}}
-}
-
-func (r *run) dependant() depgraph.Dependant {
-	self := depgraph.Dependant{Kind: helmv1.HelmReleaseKind, Object: r.hr, DependsOn: r.hr.Spec.DependsOn}
-	if r.want != nil {
-		self.Source, self.Artifact.Revision = r.want.chart.origin, r.want.chart.revision
-	}
-	return self
-}
-
-func (r *run) awaitDependencies(ctx context.Context) error {
-	return r.graph.Await(ctx, r.Watches, r.dependant(), r.State.readyExprs)
 }

@@ -54,6 +54,11 @@ func IsFailing(conditions []metav1.Condition) bool {
 	return reconciling == nil || reconciling.Reason != meta.ProgressingReason
 }
 
+// FailsWith reports whether an object's status shows this very failure.
+func FailsWith(obj core.Object, reason, message string) bool {
+	return standingFailure(obj) == reason+": "+message
+}
+
 // IsReady reports whether an object is Ready for its current spec.
 func IsReady(obj core.Object) bool {
 	ready := apimeta.FindStatusCondition(obj.Lifecycle().Conditions, meta.ReadyCondition)

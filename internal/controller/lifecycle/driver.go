@@ -106,6 +106,10 @@ func (d *driver[T, S]) drive(ctx context.Context, pass *Pass[T, S]) error {
 		pass.Suspended = suspended
 		return d.finalize(ctx, pass)
 	case suspended:
+		// Nothing follows a suspended app's health, so it is no evidence.
+		if app, applies := any(obj).(core.Deliverer); applies {
+			app.Delivery().Healthy = nil
+		}
 		pass.Watches.Release()
 		return d.end(ctx, pass)
 	case d.namespaceIsTerminating(ctx, pass):

@@ -91,9 +91,9 @@ func (p *Pass[T, S]) WakeAt(t time.Time) {
 	}
 }
 
-// GiveWay reports whether other objects wait for a worker. If so, the reconciler has to return at once:
+// YieldIfQueueBusy reports whether other objects wait for a worker. If so, the reconciler has to return at once:
 // nothing of this pass is saved, and the next comes when they are through.
-func (p *Pass[T, S]) GiveWay() bool {
+func (p *Pass[T, S]) YieldIfQueueBusy() bool {
 	p.gaveWay = p.driver.queue.Len() > 0
 	return p.gaveWay
 }

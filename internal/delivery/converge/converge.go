@@ -66,8 +66,8 @@ type Request struct {
 	// its fields are ours. Each of them gets a step, also if nothing in it changes.
 	Predecessor *Predecessor
 
-	// BeforeWrite gets all that may be written, and must put it on record.
-	BeforeWrite func(ctx context.Context, intended []apply.Item) error
+	// BeforeWrite gets all that may be written, and the new objects of the stage that is next. It must put them on record.
+	BeforeWrite func(ctx context.Context, intended []apply.Item, created []manifest.ID) error
 	// MayAdopt says whether an object may be taken from another owner of the same install.
 	MayAdopt func(ctx context.Context, id manifest.ID, from types.NamespacedName) (bool, error)
 	// MayRecreate says whether a live object may be deleted to be created again.
@@ -200,7 +200,13 @@ func (r *round) runStage(ctx context.Context, steps []*step) error {
 	if len(steps) == 0 {
 		return nil
 	}
-	if err := r.BeforeWrite(ctx, r.intended()); err != nil {
+	var created []manifest.ID
+	for _, s := range steps {
+		if !s.repair && s.change.Action == apply.Create {
+			created = append(created, s.Item.ID)
+		}
+	}
+	if err := r.BeforeWrite(ctx, r.intended(), created); err != nil {
 		return err
 	}
 	if err := r.inParallel(ctx, steps, r.write); err != nil {
@@ -229,6 +235,7 @@ func (r *round) collect(steps []*step) {
 
 func (r *round) fail(s *step, err error) {
 	r.repairOnly = true
+	r.report.Transient = cluster.IsTransient(err) && (r.report.Transient || len(r.failures) == 0)
 	r.failures = append(r.failures, s.Item.Manifest.Describe()+": "+r.Secrets.Text(err.Error()))
 }
 

@@ -60,6 +60,8 @@ type Report struct {
 	Outcomes []Outcome
 	// WaitingFor lists what keeps changes from being written.
 	WaitingFor []string
+	// Transient says that the round failed, and only because the API server did.
+	Transient bool
 	// WakeAt is when the next round is due if no event comes.
 	WakeAt time.Time
 }

@@ -152,11 +152,13 @@ func (m *Monitor) Check(ctx context.Context, check Check) Report {
 		e, err := m.refresh(ctx, check, subject, &report, &outage)
 		if report.Outage = outage.Err(); report.Outage != nil {
 			report.AddPending(report.Outage.Error(), false)
+			report.All.Unobserved, report.Gating.Unobserved = report.Outage, report.Outage
 			return report
 		}
 		if err != nil {
 			e = &entry{verdict: Verdict{RollingOut, "it cannot be read: " + err.Error()}}
 			report.wakeBy(check.Now.Add(check.retryGap(subject, err)))
+			report.noteUnread(subject, err)
 		} else {
 			e.recall(subject, check.Now)
 			e.startTTL(ctx, check, subject, &report)

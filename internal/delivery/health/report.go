@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/manifest"
 )
 
@@ -12,8 +13,10 @@ import (
 type Summary struct {
 	State core.HealthState
 	// Failed is true if an object has failed for good.
-	Failed   bool
-	Problems []string
+	Failed bool
+	// Unobserved is set if the API server has failed to answer for an object, which may then be healthy after all.
+	Unobserved error
+	Problems   []string
 }
 
 // Report is the outcome of a Check.
@@ -43,6 +46,15 @@ func (r *Report) addTrouble(ctx context.Context, check Check, subject Subject, e
 	r.All.add(state, e.verdict.Phase, problem)
 	if subject.Gates {
 		r.Gating.add(state, e.verdict.Phase, problem)
+	}
+}
+
+func (r *Report) noteUnread(subject Subject, err error) {
+	if !cluster.IsTransient(err) {
+		return
+	}
+	if r.All.Unobserved = err; subject.Gates {
+		r.Gating.Unobserved = err
 	}
 }
 

@@ -54,6 +54,16 @@ func Condition[T core.Object](conditionType string, status metav1.ConditionStatu
 	}
 }
 
+// InPhase expects a phase.
+func InPhase[T core.Deliverer](phase core.Phase) Expectation[T] {
+	return func(obj T) error {
+		if obj.Delivery().Phase != phase {
+			return fmt.Errorf("want the phase %s", phase)
+		}
+		return nil
+	}
+}
+
 func containsAll(text string, fragments []string) bool {
 	return !slices.ContainsFunc(fragments, func(fragment string) bool { return !strings.Contains(text, fragment) })
 }

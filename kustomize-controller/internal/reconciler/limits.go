@@ -16,25 +16,39 @@ import (
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 
+// confinement is what putting a build's limits in force has come to.
+type confinement struct {
+	set *desired.Set
+	err error
+	// heldTenants are not applied in this pass, and tenantsWait says why.
+	heldTenants []manifest.ID
+	tenantsWait error
+}
+
 // confine puts Flux's limits on tenants in force before anything of set is applied.
-func (r *run) confine(ctx context.Context, set *desired.Set) error {
-	if r.ks.Spec.Compatibility != core.CompatibilityFlux {
-		return nil
+func (b *backend) confine(ctx context.Context, set *desired.Set) error {
+	if b.ks.Spec.Compatibility == core.CompatibilityFlux && b.confined.set != set {
+		b.confined = confinement{set: set}
+		b.confined.err = set.Secrets.Error(b.recordLimits(ctx, set))
 	}
-	tenancy := r.options.tenancy
-	isOld := func(id manifest.ID) bool { _, recorded := r.inventory[id]; return recorded }
-	tenants, withAccounts := flux.Onboarding(set.Objects, r.ks.Namespace)
+	return b.confined.err
+}
+
+func (b *backend) recordLimits(ctx context.Context, set *desired.Set) error {
+	tenancy := b.Tenancy
+	isOld := func(id manifest.ID) bool { _, recorded := b.Inventory[id]; return recorded }
+	tenants, withAccounts := flux.Onboarding(set.Objects, b.ks.Namespace)
 	tenants = slices.DeleteFunc(tenants, isOld)
 	hasNewChild := slices.ContainsFunc(set.Objects, func(obj manifest.Object) bool {
 		return obj.GroupKind() == claims.KustomizationKind && !isOld(obj.ID)
 	})
-	limits, err := tenancy.FluxLimits(ctx, r.Watches)
+	limits, err := tenancy.FluxLimits(ctx, b.Watches)
 	if err != nil {
 		return err
 	}
 	installation := set.Installation
-	if r.isLocal() && (hasNewChild && limits == nil || len(tenants) > 0) {
-		platform, err := r.claims.Platform(ctx, r.Watches, r.ks, set, r.target.Cluster, len(tenants) > 0)
+	if b.IsLocal() && (hasNewChild && limits == nil || len(tenants) > 0) {
+		platform, err := b.claims.Platform(ctx, b.Watches, b.ks, set, b.Target.Cluster, len(tenants) > 0)
 		if err != nil {
 			return err
 		}
@@ -48,19 +62,9 @@ func (r *run) confine(ctx context.Context, set *desired.Set) error {
 			platform.Unknown = nil
 		}
 		if cause := cmp.Or(platform.Refusal, platform.Unknown); cause != nil && len(tenants) > 0 {
-			r.heldTenants, r.tenantsWait = tenants, errclass.Wait(meta.ProgressingReason,
+			b.confined.heldTenants, b.confined.tenantsWait = tenants, errclass.Wait(meta.ProgressingReason,
 				fmt.Errorf("%s waits until Flux's limits on tenants are known and in force: %w", tenants[0], cause))
 		}
 	}
-	return flux.Confine(ctx, r.Watches, tenancy, r.target, installation, set.Objects)
-}
-
-// withoutHeldTenants has a round apply all else, since that may be what the limits wait for.
-func (r *run) withoutHeldTenants(options round) round {
-	if later := options.later; len(r.heldTenants) > 0 {
-		options.later = func(obj manifest.Object) bool {
-			return slices.Contains(r.heldTenants, obj.ID) || later != nil && later(obj)
-		}
-	}
-	return options
+	return flux.Confine(ctx, b.Watches, tenancy, b.Target, installation, set.Objects)
 }

@@ -1,5 +1,4 @@
-// Package reconciler takes a Kustomization through its steps: build, apply,
-// prune and health. The lifecycle driver does all else.
+// Package reconciler is the delivery engine's backend for Kustomizations: it builds with kustomize, and applies server-side in waves.
 package reconciler
 
 import (
@@ -7,81 +6,55 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/internal/delivery/apply"
-	"fairlead.dev/internal/delivery/converge"
-	"fairlead.dev/internal/delivery/depgraph"
-	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/hooks"
 	"fairlead.dev/internal/delivery/inventory"
-	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/plankey"
-	"fairlead.dev/internal/delivery/window"
 	"fairlead.dev/internal/errclass"
-	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/kustomize-controller/internal/claims"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 
-const reasonApplied = "Applied"
-
 type reconciler struct {
-	options   Options
-	process   *controller.Process
-	connector *cluster.Connector
-	builder   *desired.Builder
-	graph     *depgraph.Graph
-	claims    *claims.Finder
+	engine           *delivery.Engine
+	builder          *desired.Builder
+	claims           *claims.Finder
+	allowRemoteFiles bool
 }
 
 // state is what is remembered of one Kustomization between passes.
 type state struct {
-	// generation and host say what the rules and the monitor were set up for.
-	generation int64
-	host       string
-	ignore     apply.IgnoreRules
-	readyExprs depgraph.ReadyExprs
-	calendar   window.Calendar
+	engine delivery.Memory
+	builds
+	// forget drops the Kustomization's builds from the caches that all share.
+	forget func()
+}
 
-	// newest is the last build, and healthy the one that a rollback would go back to.
-	newest, healthy *desired.Set
-	// restoreErr is why set could not be made again, until restoreAt.
+// builds is what holds for one cluster's address only.
+type builds struct {
+	host string
+	// newest is the last build, and admitted the one that is applied. A rollback goes from failed to healthy.
+	newest, admitted, failed, healthy *desired.Set
+	// The status names those two by these contents, unless a write of it has been lost.
+	admittedContent, healthyContent string
+	// applyFailed says that the last attempt to apply admitted has failed, and refusedSince when the server began to refuse it.
+	applyFailed  bool
+	refusedSince time.Time
+	// restoreErr is why admitted could not be made again, until restoreAt.
 	restoreErr error
 	restoreAt  time.Time
 	// renewals say when to ask again that an artifact be kept, by digest.
 	renewals map[string]time.Time
-
-	// set is the last build that an apply was started for, and setFailed whether it failed.
-	set       *desired.Set
-	setFailed bool
-	memory    converge.Memory
-	monitor   health.Monitor
-	// secretNames are those of all builds so far, since older objects may still be pruned.
-	secretNames redact.Set
-
-	// deleting is set once Finalize has begun to delete, and farewells holds what it has reported.
-	deleting  bool
-	farewells map[string]bool
-
-	// These are when something began that gets a moment to pass by itself.
-	waitingSince, conflictSince, deletedAt, handoverSince time.Time
-	refusedSince, namespaceCheckedAt                      time.Time
-
-	// relabelAt is when a refused change of the install's id may be tried again.
-	relabelAt time.Time
-
-	// forget drops the Kustomization's builds from the caches that all share.
-	forget func()
+	// namespaceChecked is the targetNamespace that was last seen to exist, at namespaceCheckedAt.
+	namespaceChecked   string
+	namespaceCheckedAt time.Time
 }
 
 // Close is called by the driver when the Kustomization has gone.
@@ -93,143 +66,105 @@ func (s *state) Close() {
 
 type pass = lifecycle.Pass[*kustomizev1.Kustomization, state]
 
-// run is one pass over one Kustomization.
-type run struct {
+// backend implements delivery.Backend for one pass.
+type backend struct {
 	*reconciler
-	*pass
-	*delivery.Report
-	ks        *kustomizev1.Kustomization
-	name      types.NamespacedName
-	target    *cluster.Target
-	identity  core.ClusterIdentity
-	inventory inventory.Set
-	// tentative holds the entries that this round has recorded ahead of writing them.
-	tentative map[manifest.ID]bool
-	started   time.Time
-	// newSpec is true if the status does not describe this generation yet.
-	newSpec bool
-	// wasReady is true if the pass found the object Ready at this generation.
-	wasReady bool
-	// changed is true once a change from the source has been written.
-	changed bool
-	// wrote is like changed, but covers deletions and hooks, and only this pass.
-	wrote bool
+	*delivery.App
+	ks    *kustomizev1.Kustomization
+	state *state
+	yield func() bool
 
-	// artifactDigest is the source's newest artifact, and latest its build. Either may be missing.
-	artifactDigest string
-	latest         *desired.Set
-	key            plankey.Key
-	barrier        plan.Barrier
-	// waiting is true if latest waits as a plan, and approvedPlan names the plan being carried out.
-	waiting      bool
-	approvedPlan string
-	// heldAtWave is the wave whose health the rollout waits for, if any.
-	heldAtWave *int
-	// heldTenants are not applied in this pass, and tenantsWait says why.
-	heldTenants []manifest.ID
-	tenantsWait error
-}
-
-func (r *reconciler) newRun(p *pass) *run {
-	ks, name := p.Object, client.ObjectKeyFromObject(p.Object)
-	p.State.forget = func() {
-		r.builder.Renderer.Forget(name.String())
-		r.claims.Forget(name)
-	}
-	if stored := ks.Status.Inventory; stored != nil {
-		p.State.secretNames.Add(stored.SecretNames...)
-	}
-	p.Mask = &redact.Set{}
-	// Nearly every message names objects, and a name can hold a secret value.
-	p.Mask.Include(&p.State.secretNames)
-	return &run{
-		reconciler: r, pass: p, Report: delivery.NewReport(p), ks: ks, name: name, started: p.Now(),
-		newSpec:  ks.Status.ObservedGeneration != ks.Generation,
-		wasReady: apimeta.IsStatusConditionTrue(ks.Status.Conditions, meta.ReadyCondition) && ks.Status.ObservedGeneration == ks.Generation,
-	}
+	// Resolve sets inputs, and Render candidate. key is loaded on demand.
+	inputs    desired.Inputs
+	candidate *desired.Set
+	key       plankey.Key
+	// confined is the outcome of confine for the last build that it was called with.
+	confined confinement
 }
 
 // Reconcile implements lifecycle.Reconciler.
 func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, error) {
-	run := r.newRun(p)
-	result, err := run.reconcile(ctx)
-	run.SyncPlanPages(ctx, r.process.Clients.Dynamic, kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind), p.Requested)
-	if artifact.IsOutage(err) {
-		p.WakeAt(p.Now().Add(artifact.OutageRetry))
-	}
+	b := r.newBackend(p)
+	result, err := b.App.Reconcile(ctx, b)
+	// Whoever sees a request echoed takes Ready for the answer.
+	p.Requested = p.Requested && !result.Undecided
 	return result, err
 }
 
-func (r *run) reconcile(ctx context.Context) (lifecycle.Result, error) {
-	if err := r.prepare(ctx); err != nil {
-		r.LoseSight()
-		return r.notSynced(err)
-	}
-	defer r.keepArtifacts(ctx)
-	var err error
-	if r.latest, err = r.build(ctx); err != nil {
-		return r.holdSteady(ctx, err)
-	}
-	untouched := r.isUntouchedByCommit()
-	r.State.newest = r.latest
-	if untouched && r.GiveWay() {
-		return lifecycle.Result{}, nil
-	}
-	r.State.secretNames.Add(r.latest.SecretNames.Values()...)
-	r.NoteTranslation(r.latest.Translation)
-	r.barrier = plan.BarrierAt(r.ks.Spec.Sync.Mode, r.State.calendar, r.Now())
-	return r.control(ctx)
+// Finalize implements lifecycle.Finalizer.
+func (r *reconciler) Finalize(ctx context.Context, p *pass) error {
+	b := r.newBackend(p)
+	return errclass.Retry(meta.PruneFailedReason, b.App.Finalize(ctx, b))
 }
 
-// isUntouchedByCommit reports whether a build has just been made that only has a new revision to report.
-func (r *run) isUntouchedByCommit() bool {
-	applied := r.State.set
-	return r.wasReady && !r.Requested && applied != nil && r.latest != r.State.newest && r.latest.Fingerprint == applied.Fingerprint
+func (r *reconciler) newBackend(p *pass) *backend {
+	ks, state, name := p.Object, p.State, client.ObjectKeyFromObject(p.Object)
+	if state.forget == nil {
+		state.engine.SecretNames = &redact.Set{}
+		state.forget = func() {
+			r.builder.Renderer.Forget(name.String())
+			r.claims.Forget(name)
+		}
+	}
+	if stored := ks.Status.Inventory; stored != nil {
+		state.engine.SecretNames.Add(stored.SecretNames...)
+	}
+	migratePhase(ks)
+	b := &backend{reconciler: r, App: delivery.NewApp(r.engine, p, specOf(ks), &state.engine), ks: ks, state: state, yield: p.YieldIfQueueBusy}
+	b.Moves = b
+	return b
 }
 
-func (r *run) prepare(ctx context.Context) error {
-	if err := r.connect(ctx); err != nil {
-		return errclass.Retry(delivery.ReasonClusterUnavailable, err)
+func specOf(ks *kustomizev1.Kustomization) delivery.Spec {
+	spec := &ks.Spec
+	common := delivery.Spec{
+		Access: claims.AccessOf(ks), DependsOn: spec.DependsOn, Sync: spec.Sync.Sync, Ignore: spec.Ignore,
+		Wait: spec.Wait, HealthChecks: spec.HealthChecks, HealthCheckExprs: spec.HealthCheckExprs,
+		Interval: spec.Interval.Duration, Timeout: ks.HealthTimeout(),
+		Prune: spec.Prune, Guarded: spec.PruneGuard != core.PruneGuardDisabled, SelfHeal: spec.SelfHeals(), Force: spec.Force,
+		RollsBack: spec.Sync.Rollback == kustomizev1.RollbackOnFailure, UsesSecrets: desired.UsesSecrets(ks),
+		TargetNamespace: spec.TargetNamespace, Source: desired.SourceOf(ks).String(), Path: "./" + artifact.Clean(spec.Path),
+		DeletesObjects: spec.DeletesObjects(), AwaitsTermination: spec.DeletionPolicy == kustomizev1.DeletionPolicyWaitForTermination,
 	}
-	if r.NoteRetarget(r.identity) {
-		r.startAfresh()
+	// In Flux, wait replaces them.
+	if spec.Wait && spec.Compatibility == core.CompatibilityFlux {
+		common.HealthChecks = nil
 	}
-	if err := r.relabel(ctx); err != nil {
+	return common
+}
+
+// migratePhase gives a phase to a status that was stored without one. A rollout that is under way finds its own.
+func migratePhase(ks *kustomizev1.Kustomization) {
+	switch status := &ks.Status; {
+	case status.Phase != "":
+	case status.RolledBack != nil:
+		status.Phase = core.PhaseRolledBack
+	case status.Rollout != nil && status.Rollout.Done, status.Rollout == nil && status.AppliedInputs != "" && lifecycle.IsReady(ks):
+		status.Phase = core.PhaseSucceeded
+	}
+	if ks.Status.Rollout != nil {
+		ks.Status.Rollout.Done = false
+	}
+}
+
+// Remove implements delivery.Backend.
+func (b *backend) Remove(ctx context.Context) error {
+	if err := b.hookObserver().Await(ctx, b.Inventory, b.Spec.Timeout, hooks.PreSync, hooks.Sync, hooks.PostSync, hooks.SyncFail); err != nil {
 		return err
 	}
-	if err := r.loadInventory(); err != nil {
-		return err
+	err := b.DeleteAll(ctx)
+	if set := b.state.admitted; set != nil {
+		err = set.Secrets.Error(err)
 	}
-	return r.compileSpec()
+	return err
 }
 
-// compileSpec refuses bad expressions before anything is written.
-func (r *run) compileSpec() (err error) {
-	if r.Requested || r.State.generation != r.ks.Generation {
-		r.State.memory.Distrust()
-	}
-	if r.State.generation == r.ks.Generation && r.State.host == r.target.Host {
-		return nil
-	}
-	if r.State.host != r.target.Host {
-		// What was built for one address must never be repaired onto another.
-		r.State.set, r.State.newest, r.State.healthy = nil, nil, nil
-	}
-	spec := &r.ks.Spec
-	if r.State.ignore, err = apply.CompileIgnoreRules(spec.Ignore); err != nil {
-		return errclass.Terminal(core.InvalidSpecReason, err)
-	}
-	if r.State.calendar, err = window.Compile(spec.Sync.Windows); err != nil {
-		return errclass.Terminal(core.InvalidSpecReason, err)
-	}
-	if r.State.readyExprs, err = depgraph.CompileReadyExprs(spec.DependsOn); err != nil {
-		return errclass.Terminal(meta.InvalidCELExpressionReason, err)
-	}
-	rules, err := health.CompileRules(spec.HealthCheckExprs)
-	if err != nil {
-		return errclass.Terminal(meta.InvalidCELExpressionReason, err)
-	}
-	r.State.monitor.Reset(rules)
-	r.State.generation, r.State.host, r.State.namespaceCheckedAt = r.ks.Generation, r.target.Host, time.Time{}
-	return nil
+// Records implements delivery.Backend. A Kustomization labels nothing outside its inventory.
+func (b *backend) Records(context.Context) (inventory.Set, error) { return nil, nil }
+
+// Reset implements delivery.Backend.
+func (b *backend) Reset() {
+	status := &b.ks.Status
+	status.AppliedInputs, status.LastAppliedRevision, status.Rollout, status.LastHealthy, status.RolledBack = "", "", nil, nil, nil
+	b.state.builds = builds{}
 }

@@ -5,146 +5,98 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/fluxcd/pkg/apis/meta"
 
 	"fairlead.dev/api/core"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
-	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/converge"
-	"fairlead.dev/internal/delivery/hooks"
-	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/errclass"
+	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 
 const reasonRolledBack = "RolledBack"
 
-// applyGrace is how long an apply may fail before the rollout has. A CRD
-// that has just changed is over it by then.
-const applyGrace = 3 * time.Second
-
-func (r *run) rollsBack() bool { return r.ks.Spec.Sync.Rollback == kustomizev1.RollbackOnFailure }
-
-// failsRollout tells the failure of a change from a wait, an outage and trouble with pruning.
-func (r *run) failsRollout(err error) bool {
-	reason, class := errclass.Of(err)
-	if err == nil || class == errclass.Waiting || reason != meta.ReconciliationFailedReason {
-		r.State.refusedSince = time.Time{}
-		return err != nil && (reason == meta.HealthCheckFailedReason || reason == reasonHookFailed)
-	}
-	grace := applyGrace
-	// A webhook that does not answer says nothing about the revision, and may be starting as part of it.
-	if strings.Contains(err.Error(), "failed calling webhook") {
-		grace = max(grace, r.ks.HealthTimeout())
-	}
-	return !r.IsBrief(&r.State.refusedSince, grace)
-}
-
-// afterDelivery runs the SyncFail hooks of a rollout that has failed, and rolls it back.
-func (r *run) afterDelivery(ctx context.Context, result lifecycle.Result, cause error) (lifecycle.Result, error) {
-	status, set := &r.ks.Status, r.State.set
-	if status.Rollout == nil || status.RolledBack != nil {
-		return result, cause
-	}
-	failed := r.isRollingOut() && r.failsRollout(cause)
-	status.Rollout.Failed = status.Rollout.Failed || failed
-	if err := r.runSyncFail(ctx, set); err != nil && cause != nil {
-		cause = fmt.Errorf("%w; and %s", cause, err.Error())
-	}
-	if !failed || !r.rollsBack() {
-		return result, cause
-	}
-	healthy, err := r.healthySet(ctx)
+// RollBack implements delivery.Backend. It makes the last healthy build the admitted one, whose hooks and waves are not run again.
+func (b *backend) RollBack(ctx context.Context, cause error) (bool, error) {
+	status, failed := &b.ks.Status, b.state.admitted
+	healthy, err := b.lastHealthy(ctx)
 	if err != nil {
 		// A replaced artifact that is gone does not come back, but a server that is away does.
 		if artifact.IsOutage(err) && !errors.Is(err, artifact.ErrNotFound) {
-			r.WakeAt(r.Now().Add(artifact.OutageRetry))
+			b.WakeAt(b.Now().Add(artifact.OutageRetry))
 		}
-		return result, fmt.Errorf("%w. It was not rolled back: %s", cause, err.Error())
+		return false, fmt.Errorf("%w. It was not rolled back: %s", cause, err.Error())
 	}
-	r.EndChange(core.ChangeRolledBack, core.ChangeFailed)
 	status.RolledBack = &kustomizev1.RolledBack{
-		Revision: set.Source.Artifact.Revision, Content: status.Admitted.Content, Created: status.Rollout.Created,
-		Message: r.Mask.Text(cause.Error()),
+		Revision: failed.Source.Artifact.Revision, Content: status.Admitted.Content, Created: status.Rollout.Created, Message: b.Mask.Text(cause.Error()),
 	}
 	status.Admitted, status.HealthDeadline, status.AppliedInputs = &core.Admission{Content: status.LastHealthy.Content}, nil, ""
-	status.Rollout.Artifact, status.Rollout.Done = healthy.Source.Artifact, true
-	r.adopt(healthy)
-	r.heldAtWave, r.State.refusedSince = nil, time.Time{}
-	// Unless this is on record first, a restart would apply the failed revision again.
-	if err := r.Save(ctx); err != nil {
-		return r.notSynced(err)
-	}
-	return r.stayRolledBack(ctx)
+	status.Rollout.Failed, status.Rollout.Created, b.state.failed, b.state.refusedSince = true, nil, failed, time.Time{}
+	b.adopt(healthy, status.Admitted.Content)
+	return true, nil
 }
 
-// runSyncFail returns only what keeps a hook from being run. The failure of one is an event.
-func (r *run) runSyncFail(ctx context.Context, failed *desired.Set) error {
-	if !r.ks.Status.Rollout.Failed {
-		return nil
-	}
-	err := r.runHooks(ctx, failed, hooks.SyncFail, failed.In(hooks.SyncFail))
-	if _, running := errors.AsType[underWay](err); running || errors.Is(err, hooks.ErrFailed) {
-		return nil
-	}
-	return err
-}
-
-func (r *run) healthySet(ctx context.Context) (*desired.Set, error) {
-	healthy := r.ks.Status.LastHealthy
-	switch {
-	case healthy == nil || healthy.Content == r.ks.Status.Admitted.Content:
+func (b *backend) lastHealthy(ctx context.Context) (_ *desired.Set, err error) {
+	healthy, admitted := b.ks.Status.LastHealthy, b.Status.Admitted
+	if healthy == nil || admitted == nil || healthy.Content == admitted.Content {
 		return nil, errors.New("no other revision has been healthy")
-	case r.State.healthy != nil:
-		return r.State.healthy, nil
 	}
-	return r.rebuild(ctx, healthy.Artifact, healthy.Content)
+	if b.state.healthy == nil || b.state.healthyContent != healthy.Content {
+		b.state.healthyContent = healthy.Content
+		b.state.healthy, err = b.rebuild(ctx, healthy.Artifact, healthy.Content)
+	}
+	return b.state.healthy, err
 }
 
-// stayRolledBack keeps the cluster at the last healthy build. Its hooks and waves are not run again.
-func (r *run) stayRolledBack(ctx context.Context) (lifecycle.Result, error) {
-	status := &r.ks.Status
-	given := status.RolledBack
-	cause := fmt.Errorf("revision %s failed, and was rolled back to %s until git changes: %s", given.Revision, status.Rollout.Artifact.Revision, given.Message)
-	if r.restoreAdmitted(ctx); r.State.set == nil {
-		return r.holdSteady(ctx, errclass.Terminal(reasonRolledBack, cause))
+// vouch ends a verification. A suspended object is no evidence for a manifest that a rollback would come to rely on.
+func (b *backend) vouch(ctx context.Context) delivery.Progress {
+	for _, outcome := range b.LastRound().Outcomes {
+		if outcome.Verdict != converge.Held || !b.Spec.RollsBack {
+			continue
+		}
+		isSame := func(obj manifest.Object) bool { return obj.Hash() == outcome.Item.Manifest.Hash() }
+		if healthy, err := b.lastHealthy(ctx); err != nil || !slices.ContainsFunc(healthy.Objects, isSame) {
+			return delivery.Progress{Outcome: rollout.Inconclusive}
+		}
 	}
-	_, err := r.deliver(ctx, r.State.set)
-	if given.Content == r.contentOf(r.latest) {
-		err = errors.Join(err, r.runSyncFail(ctx, r.latest))
-	}
-	r.Note(reasonRolledBack, "revision "+given.Revision+" was rolled back")
-	r.ObserveSync("")
-	if _, class := errclass.Of(err); err != nil && class != errclass.Waiting {
-		return lifecycle.Result{}, errclass.Retry(reasonRolledBack, fmt.Errorf("%w. The rollback is in trouble too: %s", cause, err.Error()))
-	}
-	return lifecycle.Result{}, errclass.Terminal(reasonRolledBack, cause)
+	return delivery.ProgressOf(nil)
 }
 
-// noteCreated remembers what a rollback may delete.
-func (r *run) noteCreated(report converge.Report) {
-	if !r.rollsBack() || !r.isRollingOut() {
+// recordLastHealthy also follows unrelated commits, whose artifact will be kept for longer.
+func (b *backend) recordLastHealthy() {
+	status, set := &b.ks.Status, b.state.admitted
+	if !status.Phase.IsVerified() || status.Rollout == nil || set == nil {
 		return
 	}
-	for _, outcome := range report.Outcomes {
-		if outcome.Written == apply.Create && r.tentative[outcome.Item.ID] {
-			r.ks.Status.Rollout.Created = append(r.ks.Status.Rollout.Created, outcome.Item.Encode())
-		}
+	status.Rollout.Created, status.LastHealthy, b.state.healthy = nil, nil, nil
+	if b.Spec.RollsBack {
+		status.LastHealthy = &kustomizev1.KnownState{Artifact: set.Source.Artifact, Content: status.Admitted.Content}
+		b.state.healthy, b.state.healthyContent = set, status.Admitted.Content
 	}
 }
 
-// spareTakenOver holds, during a rollback, what the failed revision did not create:
-// an object that it took over is still in git, and was there before.
-func (r *run) spareTakenOver(leftovers []prune.Leftover) {
-	given := r.ks.Status.RolledBack
-	for i, leftover := range leftovers {
-		if given != nil && leftover.Fate == prune.Doomed && !slices.Contains(given.Created, leftover.Encode()) {
-			leftovers[i].Fate, leftovers[i].Note = prune.Held, "a rollback deletes only what the failed revision created"
-		}
+// recordCreated notes what a rollback may delete, before it is created.
+func (b *backend) recordCreated(ids []manifest.ID) {
+	created := &b.ks.Status.Rollout.Created
+	for _, id := range ids {
+		*created = append(*created, id.Encode())
 	}
+	slices.Sort(*created)
+	*created = slices.Compact(*created)
+}
+
+// describeRollback words Ready while the cluster is kept at the last healthy build.
+func (b *backend) describeRollback(trouble error) error {
+	given := b.ks.Status.RolledBack
+	b.Note(reasonRolledBack, "revision "+given.Revision+" was rolled back")
+	cause := fmt.Errorf("revision %s failed, and was rolled back to %s until git changes: %s",
+		given.Revision, b.ks.Status.Rollout.Artifact.Revision, given.Message)
+	if _, class := errclass.Of(trouble); trouble != nil && class != errclass.Waiting {
+		return errclass.Retry(reasonRolledBack, fmt.Errorf("%w. The rollback is in trouble too: %s", cause, trouble.Error()))
+	}
+	return errclass.Terminal(reasonRolledBack, cause)
 }

@@ -762,6 +762,23 @@ spec:
               healthDeadline:
                 format: date-time
                 type: string
+              healthy:
+                properties:
+                  digest:
+                    type: string
+                  images:
+                    items:
+                      type: string
+                    type: array
+                  revision:
+                    type: string
+                  since:
+                    format: date-time
+                    type: string
+                required:
+                - revision
+                - since
+                type: object
               helmChart:
                 type: string
               history:
@@ -885,6 +902,18 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              phase:
+                enum:
+                - AwaitingApproval
+                - PreSync
+                - Applying
+                - Verifying
+                - Pruning
+                - Succeeded
+                - Failed
+                - RollingBack
+                - RolledBack
+                type: string
               plan:
                 properties:
                   approved:
@@ -983,6 +1012,17 @@ spec:
                 type: object
               previousPlanID:
                 type: string
+              pruneBaseline:
+                properties:
+                  objects:
+                    type: integer
+                  path:
+                    type: string
+                  source:
+                    type: string
+                required:
+                - objects
+                type: object
               releaseName:
                 type: string
               storageNamespace:

@@ -512,6 +512,23 @@ spec:
               healthDeadline:
                 format: date-time
                 type: string
+              healthy:
+                properties:
+                  digest:
+                    type: string
+                  images:
+                    items:
+                      type: string
+                    type: array
+                  revision:
+                    type: string
+                  since:
+                    format: date-time
+                    type: string
+                required:
+                - revision
+                - since
+                type: object
               inventory:
                 properties:
                   cluster:
@@ -601,6 +618,18 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              phase:
+                enum:
+                - AwaitingApproval
+                - PreSync
+                - Applying
+                - Verifying
+                - Pruning
+                - Succeeded
+                - Failed
+                - RollingBack
+                - RolledBack
+                type: string
               plan:
                 properties:
                   approved:
@@ -709,8 +738,6 @@ spec:
                     type: string
                 required:
                 - objects
-                - path
-                - source
                 type: object
               rolledBack:
                 properties:

@@ -1,4 +1,4 @@
-package helm
+package cluster
 
 import (
 	"errors"
@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// isMishap reports whether the API server was away, busy or failing, which says nothing about the chart.
-func isMishap(err error) bool {
+// IsTransient reports whether the API server was away, busy or failing, which says nothing about what it was sent.
+func IsTransient(err error) bool {
 	var answer apierrors.APIStatus
 	if !errors.As(err, &answer) {
 		_, unanswered := errors.AsType[net.Error](err)

@@ -1,0 +1,298 @@
+package reconciler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"fairlead.dev/api/core"
+	helmv1 "fairlead.dev/api/helm/v1"
+	"fairlead.dev/helm-controller/internal/decide"
+	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/internal/delivery"
+	"fairlead.dev/internal/delivery/diff"
+	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/errclass"
+	"fairlead.dev/internal/manifest"
+)
+
+// Resolve implements delivery.Backend. Whether the inputs have changed is told from Helm's storage, so it observes the release too.
+func (b *backend) Resolve(ctx context.Context) (delivery.Inputs, error) {
+	inputs, wantErr := b.findWant(ctx)
+	if b.want != nil && b.want.inputs != b.state.attempt.inputs {
+		b.state.check.cancel()
+		b.state.attempt, b.state.check = attempt{inputs: b.want.inputs}, nil
+	}
+	if err := b.observe(ctx); err != nil || b.want == nil {
+		return inputs, cmp.Or(err, wantErr)
+	}
+	if job := b.state.job; job != nil {
+		// What a job was about to write when it was paused is outdated by now, whatever becomes of the candidate.
+		if inputs.Changed = b.supersedes(job); inputs.Changed && !b.fence.IsOpen() {
+			job.Cancel()
+		}
+		return inputs, nil
+	}
+	b.step = decide.Next(b.wantedState(), &b.hr.Spec)
+	inputs.Changed = b.uninstallReason() != "" || b.mayRelease()
+	return inputs, nil
+}
+
+// mayRelease reports whether an install or upgrade is needed, and no pause after a failure stands in its way.
+func (b *backend) mayRelease() bool {
+	if b.step != decide.Install && b.step != decide.Upgrade {
+		return false
+	}
+	b.wakeIfAhead(b.state.attempt.pauseUntil)
+	return !b.Now().Before(b.state.attempt.pauseUntil) || b.forceRequest() != ""
+}
+
+// Render implements delivery.Backend. A chart is rendered by a job, which stops and proposes the revision just before it would store it.
+func (b *backend) Render(_ context.Context, inputs delivery.Inputs) (*delivery.Revision, error) {
+	attempt := &b.state.attempt
+	switch {
+	case inputs.Missing != nil:
+		return nil, errclass.Retry(reasonValuesFailed, inputs.Missing)
+	case b.state.job != nil:
+		return b.renderBeside(b.state.job)
+	case !inputs.Changed && b.step != decide.Adopt:
+		return b.currentRevision(), nil
+	case b.isBackingOff(attempt.backoff):
+		return nil, attempt.err
+	case b.uninstallReason() != "" && b.isBackingOff(b.state.upkeep):
+		return nil, b.state.upkeep.err
+	case b.uninstallReason() != "":
+		return b.uninstallCandidate(), nil
+	case b.step == decide.Adopt:
+		b.start(b.step, helm.Adopt(b.build(), b.fluxVouches), nil)
+		return nil, nil
+	}
+	admits := b.Admits(b.want.content)
+	if known := attempt.rendered; known != nil && slices.Equal(known.revisions, b.stored.Revisions) && (admits || known.isTrial) {
+		return b.candidateOf(known.Proposal), nil
+	}
+	if admits {
+		b.start(b.step, b.release(), nil)
+	} else {
+		b.start(b.step, helm.Trial(b.release()), nil)
+	}
+	return nil, nil
+}
+
+func (b *backend) release() helm.Work {
+	if b.step == decide.Install {
+		return helm.Install(b.build())
+	}
+	return helm.Upgrade(b.build())
+}
+
+// renderBeside serves a pass in which a job runs. A rollout makes way only for a candidate that has rendered and may go.
+func (b *backend) renderBeside(job *job) (*delivery.Revision, error) {
+	attempt := &b.state.attempt
+	switch {
+	case !b.supersedes(job):
+		if b.answer == nil || job.step == decide.Rollback {
+			return nil, nil
+		} else if job.tentative {
+			return b.uninstallCandidate(), nil
+		}
+		return b.candidateOf(b.answer.proposal), nil
+	case job.isPreparing():
+		job.Cancel()
+	case !b.Admits(b.want.content) || b.uninstallReason() != "" || b.state.check != nil:
+	case attempt.checked != nil:
+		return b.candidateOf(attempt.checked), nil
+	case b.isBackingOff(attempt.backoff):
+		return nil, attempt.err
+	case job.step == decide.Install:
+		b.state.check = b.newJob(decide.Install, helm.Check(b.build(), 0), nil)
+	default:
+		b.state.check = b.newJob(decide.Upgrade, helm.Check(b.build(), job.stored.Revisions[0].Version+1), nil)
+	}
+	return nil, nil
+}
+
+// supersedes reports whether want would make a job end otherwise. It never cancels an uninstall.
+func (b *backend) supersedes(job *job) bool {
+	if job.want == nil {
+		return job.mayCancel() && b.want.inputs != b.hr.Status.LastAttemptedInputs
+	}
+	return job.mayCancel() && b.want.outcome != job.want.outcome
+}
+
+func (b *backend) wantedRevision() *delivery.Revision {
+	return &delivery.Revision{Name: b.want.name(), Digest: b.want.chart.artifact.Digest, Content: b.want.content, Start: core.PhaseApplying}
+}
+
+// currentRevision is the candidate that needs no install or upgrade: the release has it already, or it has failed.
+func (b *backend) currentRevision() *delivery.Revision {
+	b.isCurrent = true
+	revision := b.wantedRevision()
+	if b.step != decide.InSync && b.step != decide.Test {
+		revision.IsAdmitted, revision.Written = true, true
+		return revision
+	}
+	b.hr.Status.LastAttemptedInputs = b.want.inputs
+	b.forgetFailures()
+	admitted := b.Status.Admitted
+	isOnRecord := revision.Content == "" || admitted != nil && admitted.Content == revision.Content && admitted.Applied
+	revision.Start, revision.Written = core.PhaseVerifying, b.step == decide.InSync
+	revision.IsAdmitted = revision.Written && isOnRecord && b.Status.Phase.IsVerified()
+	return revision
+}
+
+func (b *backend) candidateOf(rendered *helm.Proposal) *delivery.Revision {
+	b.rendered = rendered
+	revision := b.wantedRevision()
+	revision.Name = cmp.Or(b.want.chart.revision, rendered.Release.Snapshot.ChartVersion)
+	revision.Unchecked, revision.Withheld = rendered.Release.Items, rendered.Release.Withheld
+	return revision
+}
+
+// uninstallReason says why the release has to go before the wanted one can come, or is empty.
+func (b *backend) uninstallReason() string {
+	switch from, to, renamed := b.stored.Identity, b.hr.WantedRelease(), b.state.attempt.renamed; {
+	case from.TargetNamespace != to.TargetNamespace:
+		return fmt.Sprintf("targetNamespace changed from %s to %s", from.TargetNamespace, to.TargetNamespace)
+	case from.StorageNamespace != to.StorageNamespace:
+		return fmt.Sprintf("storageNamespace changed from %s to %s", from.StorageNamespace, to.StorageNamespace)
+	case from != to:
+		return fmt.Sprintf("releaseName changed from %s to %s", from.ReleaseName, to.ReleaseName)
+	case renamed != nil && b.stored.Exists():
+		return renamed.Error()
+	}
+	return ""
+}
+
+// uninstallCandidate has the wanted content, so that its approval covers the install too. Otherwise the app would be down until a second one.
+func (b *backend) uninstallCandidate() *delivery.Revision {
+	revision, record := b.removal(), b.stored.Revisions[0]
+	revision.Name, revision.Content, revision.Start = b.want.name(), b.want.content, core.PhaseApplying
+	revision.Uninstall = &delivery.Uninstall{
+		Reason: fmt.Sprintf("%s, which would uninstall release %s", b.uninstallReason(), b.releaseName()),
+		Record: plan.Step{
+			ID: manifest.ID{Kind: "Secret", Namespace: b.stored.Identity.StorageNamespace, Name: record.Secret}, Action: core.PlanDelete, UID: record.UID,
+		},
+	}
+	return revision
+}
+
+// removal is the revision that keeps nothing of the release.
+func (b *backend) removal() *delivery.Revision {
+	revision := &delivery.Revision{Uninstall: &delivery.Uninstall{}}
+	if newest := b.stored.Newest; newest != nil {
+		revision.Unchecked, revision.Withheld = newest.Items, newest.Withheld
+	}
+	return revision
+}
+
+// Preview implements delivery.Backend. It compares the candidate's manifest with the release's.
+func (b *backend) Preview(ctx context.Context, candidate *delivery.Revision) (delivery.Preview, error) {
+	if candidate.Uninstall != nil {
+		return delivery.Preview{Content: candidate.Content}, nil
+	}
+	// A window has closed, or Manual been set, since the job began, and only a trial lists the hooks.
+	if b.state.job != nil {
+		return delivery.Preview{}, errclass.Wait(delivery.ReasonAwaitingApproval, errors.New("the change needs a plan"))
+	}
+	preview := delivery.Preview{Content: fmt.Sprint(candidate.Content, " ", b.rendered.Release.Snapshot.Version), Steps: slices.Clone(b.rendered.Besides)}
+	// The old values may be secrets that are no longer known.
+	masking := diff.Masking{Secrets: b.state.secrets, Blind: b.mayHoldSecrets() || b.stored.Exists() && b.stored.Revisions[0].UID != b.state.settled}
+	released := map[manifest.ID]manifest.Object{}
+	if b.stored.Exists() && b.stored.Revisions[0].Status == common.StatusDeployed {
+		for _, item := range b.stored.Newest.Items {
+			released[item.ID] = item.Manifest
+		}
+	}
+	for _, item := range candidate.Unchecked {
+		step := plan.Step{ID: item.ID, Action: core.PlanCreate}
+		var before *unstructured.Unstructured
+		if old, found := released[item.ID]; found && old.Hash() == item.Manifest.Hash() {
+			continue
+		} else if found {
+			before, step.Action = old.Content(), core.PlanChange
+		}
+		if !item.Resource.Empty() {
+			if live, err := b.Target.Lookup(ctx, b.Watches, item.Location, b.Spec.Interval); err != nil {
+				return preview, err
+			} else if live.UID != "" {
+				step.UID, step.Action = live.UID, core.PlanChange
+			}
+		}
+		step.Diff = masking.Manifests(before, item.Manifest.Content())
+		preview.Steps = append(preview.Steps, step)
+	}
+	return preview, nil
+}
+
+// Begin implements delivery.Backend. A revision begins when its job may store it, or uninstall its predecessor.
+func (b *backend) Begin(ctx context.Context, candidate *delivery.Revision, deletions []prune.Leftover) (bool, error) {
+	switch job := b.state.job; {
+	case b.isCurrent:
+		return true, nil
+	case job == nil && candidate.Uninstall != nil:
+		next, err := b.findSuccessor(ctx)
+		if err == nil {
+			b.start(decide.Uninstall, helm.MakeWay(b.build(), next), deletions).tentative = true
+		}
+		return false, err
+	case job == nil:
+		b.start(b.step, b.release(), nil)
+		return false, nil
+	case b.supersedes(job):
+		job.Cancel()
+		return false, nil
+	}
+	return b.acceptRelease(ctx, deletions)
+}
+
+func (b *backend) acceptRelease(ctx context.Context, deletions []prune.Leftover) (bool, error) {
+	job, proposal, status := b.state.job, b.answer.proposal, &b.hr.Status
+	if err := b.confineTenants(ctx, proposal.Release); err != nil {
+		return false, b.backOffAfterError(job, err)
+	}
+	if b.answer.accept(deletions); proposal.Preliminary {
+		begun := job.tentative
+		job.tentative = false
+		return begun, nil
+	}
+	snapshot := proposal.Release.Snapshot
+	snapshot.Action, snapshot.BuildDigest = helmv1.ActionUpgrade, job.want.buildDigest
+	if job.step == decide.Install {
+		snapshot.Action = helmv1.ActionInstall
+	}
+	if status.LastAttemptedInputs != job.want.inputs {
+		status.LastAttemptedInputs = job.want.inputs
+		b.forgetFailures()
+	}
+	status.LastAttemptedReleaseAction, status.LastAttemptedRevision = snapshot.Action, snapshot.ChartVersion
+	status.LastAttemptedGeneration, status.LastHandledForceAt = b.hr.Generation, cmp.Or(b.forceRequest(), status.LastHandledForceAt)
+	b.recordProposal(job, snapshot)
+	b.NoteWrite()
+	b.Forget(helmv1.RemediatedCondition)
+	b.Forget(helmv1.TestSuccessCondition)
+	return true, nil
+}
+
+// findSuccessor returns what an install of the wanted release would find in storage. It fails if that release is another's.
+func (b *backend) findSuccessor(ctx context.Context) (*helm.Stored, error) {
+	running, wanted := b.stored.Identity, b.hr.WantedRelease()
+	if wanted.ReleaseName == running.ReleaseName && wanted.StorageNamespace == running.StorageNamespace {
+		return &helm.Stored{Identity: wanted}, nil
+	}
+	next, err := b.connection.Observe(ctx, b.Watches, b.observer(), wanted, nil, 0)
+	if err == nil {
+		err = b.checkOwner(ctx, next)
+	}
+	// One that exists is going to be adopted, so its name is no obstacle.
+	if err == nil && next.Exists() {
+		next = &helm.Stored{Identity: wanted}
+	}
+	return next, err
+}

@@ -1,0 +1,152 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"fairlead.dev/api/core"
+	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/rollout"
+	"fairlead.dev/internal/errclass"
+	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/text/phrase"
+)
+
+// No event tells when a kind that healthChecks names is installed.
+const unknownKindRetry = 3 * time.Second
+
+// verifyHealth waits for all that Ready waits for.
+func (a *App) verifyHealth(ctx context.Context, admitted *Revision) Progress {
+	progress := a.awaitHealth(ctx, admitted, nil)
+	if progress.ofHealth = true; progress.Outcome == rollout.Done {
+		a.Status.HealthDeadline = nil
+	}
+	return progress
+}
+
+// AwaitWave waits for the objects that inWave picks.
+func (a *App) AwaitWave(ctx context.Context, admitted *Revision, inWave func(manifest.Object) bool) Progress {
+	return a.awaitHealth(ctx, admitted, inWave)
+}
+
+func (a *App) awaitHealth(ctx context.Context, admitted *Revision, inWave func(manifest.Object) bool) Progress {
+	if err := a.checkHealth(ctx, admitted, inWave, true); err != nil {
+		return ProgressOf(err)
+	}
+	gating := a.health.Gating
+	if gating.State == core.Healthy {
+		return Progress{Outcome: rollout.Done}
+	}
+	if a.Status.HealthDeadline == nil {
+		// The status keeps whole seconds, and rounding down could end the wait early.
+		a.Status.HealthDeadline = new(metav1.NewTime(a.Now().Add(a.Spec.Timeout + time.Second - 1).Truncate(time.Second)))
+	}
+	problems := phrase.List(gating.Problems, "; ", ItemsToShow)
+	timeout := errclass.Retry(meta.HealthCheckFailedReason, fmt.Errorf("health check failed, timeout after %s: %s", a.Spec.Timeout, problems))
+	switch {
+	case gating.Failed:
+		return Progress{Outcome: rollout.Failed, Err: errclass.Retry(meta.HealthCheckFailedReason, fmt.Errorf("health check failed: %s", problems))}
+	case !a.isOverdue():
+		return Progress{Outcome: rollout.Running, Message: problems}
+	case gating.Unobserved != nil:
+		return ProgressOf(timeout)
+	}
+	return Progress{Outcome: rollout.Failed, Err: timeout}
+}
+
+func (a *App) isOverdue() bool {
+	deadline := a.Status.HealthDeadline
+	return deadline != nil && !a.started.Before(deadline.Time)
+}
+
+// followHealth sets status.health. Without a revision it goes by the inventory. It fails only if the cluster cannot be reached.
+func (a *App) followHealth(ctx context.Context, admitted *Revision) error {
+	if a.health == nil {
+		// Helm's inventory also has what failed revisions have left, and a job reports on its own work.
+		if admitted == nil && a.Spec.Atomic || len(a.Inventory) == 0 && len(a.LastRound().Outcomes) == 0 {
+			return nil
+		}
+		if err := a.checkHealth(ctx, admitted, nil, a.Status.HealthDeadline != nil); err != nil {
+			return err
+		}
+		if a.health.Gating.State == core.Healthy {
+			a.Status.HealthDeadline = nil
+		}
+	}
+	if deadline := a.Status.HealthDeadline; deadline != nil && !a.isOverdue() {
+		a.WakeAt(deadline.Time)
+	}
+	a.ObserveHealth(a.health.All, a.health.Gating.Failed || a.isOverdue() || admitted != nil && admitted.Failed)
+	return nil
+}
+
+// checkHealth sets a.health, unless the cluster cannot be reached. It looks again before the interval only while Ready is waiting.
+func (a *App) checkHealth(ctx context.Context, admitted *Revision, inWave func(manifest.Object) bool, waiting bool) error {
+	if err := a.repairDrift(ctx, admitted); err != nil {
+		return err
+	}
+	list := a.listSubjects(ctx, admitted, inWave)
+	if err := list.outage.Err(); err != nil {
+		return err
+	}
+	check := health.Check{
+		Target: a.Target, Watches: a.Watches, Subjects: list.subjects, Now: a.Now(), Interval: a.Spec.Interval,
+		Overdue: a.isOverdue(), Unhurried: !waiting, Terse: admitted == nil && a.Spec.UsesSecrets,
+	}
+	if admitted != nil {
+		check.Secrets, check.Overdue = admitted.Secrets, check.Overdue || admitted.Failed
+	}
+	report := a.Memory.Monitor.Check(ctx, check)
+	if a.WakeAt(report.WakeAt); report.Outage != nil {
+		return report.Outage
+	}
+	for _, problem := range list.unlocated {
+		if report.AddPending(problem, check.Overdue); waiting && !check.Overdue {
+			a.WakeAt(a.Now().Add(unknownKindRetry))
+		}
+	}
+	for id, failed := range report.FailedJobs {
+		if entry, found := a.Inventory[id]; found && entry.Failed != failed {
+			entry.Failed = failed
+			a.Inventory[id] = entry
+			a.StoreInventory()
+		}
+	}
+	a.health = &report
+	return nil
+}
+
+// ObserveHealth sets status.health. It warns when that turns Degraded, unless
+// the pass is failing for it, which the driver warns of.
+func (a *App) ObserveHealth(all health.Summary, failing bool) {
+	message := phrase.List(all.Problems, "; ", ItemsToShow)
+	if all.State == core.Degraded && a.Status.Health != core.Degraded && !failing {
+		a.Warn(string(core.Degraded), message)
+	}
+	switch a.Status.Health = all.State; all.State {
+	case core.Healthy:
+		a.Observe(meta.HealthyCondition, metav1.ConditionTrue, string(all.State), "All objects are healthy")
+	case core.Progressing:
+		a.Observe(meta.HealthyCondition, metav1.ConditionUnknown, string(all.State), message)
+	case core.Degraded:
+		a.Observe(meta.HealthyCondition, metav1.ConditionFalse, string(all.State), message)
+	}
+}
+
+// MarkHealthUnknown withdraws a verdict on health that can no longer be kept true.
+func (a *App) MarkHealthUnknown() {
+	if a.Status.Healthy = nil; a.Status.Health != "" {
+		a.Status.Health = core.Progressing
+		a.Observe(meta.HealthyCondition, metav1.ConditionUnknown, ReasonUnobserved, "The objects cannot be observed; the Ready condition says why")
+	}
+}
+
+// ForgetHealth is for an app that has no objects to judge.
+func (a *App) ForgetHealth() {
+	a.Status.Health, a.Status.Healthy = "", nil
+	a.Forget(meta.HealthyCondition)
+}

@@ -1,0 +1,210 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"fairlead.dev/api/core"
+	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/text/phrase"
+)
+
+// prune follows a full apply. It deletes what has left the source, unless that is moving elsewhere or needs
+// approval, and settles the inventory. An approval also lets it recreate objects.
+func (a *App) prune(ctx context.Context, admitted *Revision) error {
+	if err := a.repairDrift(ctx, admitted); err != nil {
+		return err
+	}
+	planner := a.planner(admitted, a.LastRound().Outcomes)
+	defer a.StoreInventory()
+	if !a.Spec.Prune {
+		maps.DeleteFunc(a.Inventory, func(id manifest.ID, _ inventory.Entry) bool { return !planner.Keeps(id) })
+	}
+	leftovers, unexamined := planner.Leftovers(ctx, a.Inventory)
+	if leftovers == nil && unexamined != nil {
+		return unexamined
+	}
+	// An object that is surely moving is the receiver's business.
+	if waits := a.describeWaits(slices.DeleteFunc(slices.Clone(leftovers), isMoving), prune.Held); waits != "" {
+		a.HoldBack(ReasonPruneWaiting, waits)
+	}
+
+	var recreations []plan.Step
+	recreate := map[types.UID]bool{}
+	for _, outcome := range a.LastRound().Outcomes {
+		if outcome.Verdict == converge.NeedsRecreate && !a.Spec.Atomic {
+			recreations = append(recreations, plan.Step{ID: outcome.Item.ID, Action: core.PlanRecreate, UID: outcome.UID})
+			recreate[outcome.UID] = true
+		}
+	}
+	proposal, err := a.proposeDeletions(ctx, admitted, planner, leftovers, recreations)
+	if err != nil {
+		return err
+	}
+	if a.Status.Phase.IsRollback() {
+		proposal.Barrier = plan.Barrier{}
+	}
+	proceed := a.gate(proposal)
+	// Save the approval before deleting, so that it also covers what a crash or a refusal leaves of the plan.
+	if a.mustSave = a.mustSave || a.approvedPlan() != ""; proceed && len(recreate) > 0 {
+		if err := a.Apply(ctx, admitted, Round{recreate: recreate}); err != nil {
+			return err
+		}
+	}
+	if proceed && len(leftovers) > 0 {
+		if err = a.checkNotSuperseded(ctx); err == nil {
+			err = admitted.Secrets.Error(a.delete(ctx, leftovers))
+		}
+	}
+	a.settle(leftovers, proceed && err == nil)
+	return errors.Join(err, unexamined)
+}
+
+// notePruningWaits says so if something is left to prune once the revision is verified.
+func (a *App) notePruningWaits(admitted *Revision) {
+	if !a.Spec.Prune || !a.Spec.RollsBack || a.Spec.Atomic || !a.Status.Phase.IsRollout() {
+		return
+	}
+	planner := a.planner(admitted, nil)
+	if a.Status.Plan != nil || slices.ContainsFunc(a.Inventory.IDs(), func(id manifest.ID) bool { return !planner.Keeps(id) }) {
+		a.Note(ReasonPruneWaiting, "pruning waits until the revision is healthy")
+	}
+}
+
+// Pruner deletes as the app.
+func (a *App) Pruner() prune.Pruner {
+	pruner := prune.Pruner{Target: a.Target, Owner: a.Owner(), Watches: a.Watches, Now: a.Now(), Patience: a.Spec.Timeout, Self: a.self()}
+	if a.IsLocal() {
+		pruner.InstallNamespace = a.Process.Namespace
+	}
+	return pruner
+}
+
+// Leftovers finds the fate of the recorded objects that a revision does not keep, for a backend that deletes them itself.
+func (a *App) Leftovers(ctx context.Context, revision *Revision) ([]prune.Leftover, error) {
+	return a.planner(revision, nil).Leftovers(ctx, a.Inventory)
+}
+
+// planner takes the outcomes of the revision's Objects.
+func (a *App) planner(revision *Revision, outcomes []converge.Outcome) prune.Planner {
+	planner := prune.Planner{
+		Declared: prune.NamesOf(revision.Objects), Withheld: prune.NamesOf(revision.Withheld),
+		Uninstall: revision.Uninstall != nil, Guarded: a.Spec.Guarded,
+	}
+	for _, id := range revision.Hooks {
+		planner.Declared.Add(id)
+	}
+	var residents []prune.Resident
+	for _, outcome := range outcomes {
+		if item := outcome.Item; outcome.UID != "" || item.Manifest.Directives.Ignore {
+			protected := a.keeps(item) || outcome.Protected || outcome.Verdict == converge.Held
+			residents = append(residents, prune.Resident{Location: item.Location, UID: outcome.UID, Protected: protected})
+		}
+	}
+	for _, item := range revision.Unchecked {
+		if planner.Declared.Add(item.ID); !planner.Uninstall {
+			residents = append(residents, prune.Resident{Location: item.Location, Protected: a.keeps(item)})
+		}
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(planner.Withheld), manifest.ID.Compare) {
+		if _, recorded := a.Inventory[id]; recorded {
+			residents = append(residents, prune.Resident{Location: cluster.Location{ID: id}, Protected: true})
+		}
+	}
+	planner.Cascade = prune.Cascade{Pruner: a.Pruner(), Residents: residents, Spare: a.spareMovingFromChild(outcomes, residents)}
+	planner.Hold = func(ctx context.Context, leftovers []prune.Leftover) error {
+		for i, leftover := range leftovers {
+			if revision.Spare == nil || leftover.Fate != prune.Doomed {
+				continue
+			}
+			if why, err := revision.Spare(ctx, leftover.Location); err != nil {
+				return err
+			} else if why != "" {
+				leftovers[i].Fate, leftovers[i].Note = prune.Held, why
+			}
+		}
+		return a.spareMoving(ctx, leftovers, outcomes, func(Claim) prune.Fate { return prune.Held })
+	}
+	return planner
+}
+
+// describeWaits words the leftovers with a fate that means waiting, and arranges the next look at them.
+func (a *App) describeWaits(leftovers []prune.Leftover, fate prune.Fate) string {
+	var waits []string
+	for _, leftover := range leftovers {
+		if leftover.Fate == fate {
+			waits = append(waits, fmt.Sprintf("the deletion of %s waits: %s", leftover.ID, leftover.Note))
+			a.WakeAt(leftover.Until)
+		}
+	}
+	return phrase.List(waits, "; ", ItemsToShow)
+}
+
+// delete deletes the leftovers that are to go, and says so in an event.
+func (a *App) delete(ctx context.Context, leftovers []prune.Leftover) error {
+	if err := a.saveIfDue(ctx); err != nil {
+		return err
+	}
+	before := slices.Clone(leftovers)
+	err := a.Pruner().Delete(ctx, leftovers)
+	var deleted []manifest.ID
+	for i, leftover := range leftovers {
+		if before[i].Fate == prune.Doomed && leftover.Fate == prune.Terminating {
+			deleted = append(deleted, leftover.ID)
+		}
+	}
+	a.wrote = a.wrote || len(deleted) > 0
+	a.AnnounceDeleted(deleted)
+	return err
+}
+
+// AnnounceDeleted tells of objects that were pruned.
+func (a *App) AnnounceDeleted(ids []manifest.ID) {
+	if len(ids) > 0 {
+		a.Event(ReasonPruned, "Deleted "+listIDs(ids))
+	}
+}
+
+func listIDs(ids []manifest.ID) string { return phrase.List(phrase.Strings(ids), ", ", 2*ItemsToShow) }
+
+// settle keeps on record what is still to be deleted, waited for or taken over.
+func (a *App) settle(leftovers []prune.Leftover, deleted bool) {
+	deferred := a.describeWaits(leftovers, prune.Deferred)
+	if deferred != "" {
+		a.Note(ReasonPruneWaiting, deferred)
+	}
+	pending := 0
+	for _, leftover := range leftovers {
+		if awaited := deferred != "" && leftover.Fate == prune.Terminating; leftover.Fate.IsSettled() && !awaited {
+			delete(a.Inventory, leftover.Recorded)
+		} else {
+			pending++
+		}
+	}
+	if kept := prune.WithFate(leftovers, prune.Kept); len(kept) > 0 {
+		a.Event(ReasonOrphaned, "No longer managed, and protected from pruning: "+listIDs(kept))
+	}
+	if prune.SparesInstall(leftovers) {
+		a.Warn(ReasonOrphaned, prune.InstallNote)
+	}
+	carriedOut := deleted && deferred == ""
+	if carriedOut {
+		plan.End(a.Status)
+	}
+	if pending == 0 {
+		a.Status.PruneBaseline = a.baseline()
+	} else if baseline := a.Status.PruneBaseline; carriedOut && baseline != nil {
+		// The old source and path stay, since they may be why a held object has left.
+		baseline.Objects = plan.NextSize(baseline.Objects, len(a.Inventory), pending)
+	}
+}
