@@ -173,7 +173,7 @@ func TestAPlanThatCannotRunCannotBeApproved(t *testing.T) {
 		t.Errorf("plan: %+v", plan)
 	}
 	p.approve(id)
-	p.commit(files{"chart/templates/typo.yaml": testenv.Removed})
+	p.commit(files{"chart/templates/typo.yaml": ""})
 	p.await("app", outOfSync("AwaitingApproval"))
 	p.WantField("ConfigMap/config", "data.value", "default")
 }
