@@ -49,13 +49,17 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 
 	u := &upgrade{tour: prepareTour(t, released), farEnv: farEnv, plans: map[string]string{}}
 	u.deployEverywhere()
+	halfway := u.deployHalfway()
 	u.leaveWorkUnfinished()
+	halfway.stall()
 	u.awaitRest()
 	u.controller.stop(t)
 	before := u.record()
 
 	u.startToday()
 	u.wantNothingChanged(before)
+	u.wantPhases()
+	halfway.wantFinished()
 	u.wantWebhookToWork()
 	u.wantDriftRepaired()
 	u.wantNoRepeatedAlert(before)
@@ -224,6 +228,8 @@ var (
 		added: regexp.MustCompile(`^\.(status|metadata\.(labels|annotations|finalizers))`),
 		changed: regexp.MustCompile(`^\.metadata\.(resourceVersion|managedFields|annotations\.fairlead\.dev/reconcile$)|` +
 			`^\.status\.(lastHandledReconcileAt|conditions\[\w+\]\.(message|lastTransitionTime))$|` +
+			// The phase takes its place.
+			`^\.status\.rollout\.done$|` +
 			// A waiting plan keeps its id, and its list of fields becomes a unified diff.
 			`^\.status\.plan\.objects\[[^]]*\]\.diff`),
 	}
@@ -256,6 +262,15 @@ func (u *upgrade) wantNothingChanged(before record) {
 	}
 	if now.branches != before.branches {
 		u.t.Errorf("the repository had\n%s\nand has\n%s", before.branches, now.branches)
+	}
+}
+
+func (u *upgrade) wantPhases() {
+	for _, ref := range rolledBack {
+		u.WantField(ref, "status.phase", "RolledBack")
+	}
+	for _, ref := range []string{"Kustomization/steady", "HelmRelease/chart", "Kustomization/app", "HelmRelease/from-git"} {
+		u.WantField(ref, "status.phase", "Succeeded")
 	}
 }
 
