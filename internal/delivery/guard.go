@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,12 +20,10 @@ func (a *App) proposeDeletions(
 ) (_ plan.Proposal, err error) {
 	proposal := plan.Proposal{Barrier: a.barrier, Steps: append(prune.Steps(leftovers), recreations...)}
 	if (a.Spec.Guarded || a.barrier.Reason != "") && len(proposal.Steps) > 0 {
-		if proposal.Steps, err = planner.Expand(ctx, proposal.Steps); err != nil {
+		sizes := prune.Sizes{Baseline: a.Status.PruneBaseline, Now: a.baseline(), Declared: len(revision.Objects) + len(revision.Unchecked)}
+		if proposal.Steps, proposal.Reason, err = planner.Judge(ctx, leftovers, recreations, sizes); err != nil {
 			return proposal, err
 		}
-	}
-	if a.Spec.Guarded {
-		proposal.Reason = plan.Guard(proposal.Steps, a.circumstances(revision, leftovers))
 	}
 	// Even a release without objects has hooks to run and a history to lose.
 	if uninstall := revision.Uninstall; uninstall != nil {
@@ -42,22 +39,6 @@ func (a *App) proposeDeletions(
 
 func (a *App) baseline() *core.PruneBaseline {
 	return &core.PruneBaseline{Source: a.Spec.Source, Path: a.Spec.Path, Objects: len(a.Inventory)}
-}
-
-func (a *App) circumstances(revision *Revision, leftovers []prune.Leftover) plan.Circumstances {
-	now := a.baseline()
-	before := cmp.Or(a.Status.PruneBaseline, now)
-	change := plan.Circumstances{
-		Before: before.Objects, After: len(revision.Objects) + len(revision.Unchecked),
-		Self: a.self(), Unexamined: len(prune.WithFate(leftovers, prune.Unknown)),
-	}
-	switch {
-	case before.Source != now.Source:
-		change.Moved = fmt.Sprintf("spec.sourceRef changed from %s to %s", before.Source, now.Source)
-	case before.Path != now.Path:
-		change.Moved = fmt.Sprintf("spec.path changed from %s to %s", before.Path, now.Path)
-	}
-	return change
 }
 
 // addUIDs binds a plan to the live objects of children of the app's own kind. It asks the tracker,

@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/cli/internal/installation"
 	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/prune"
@@ -26,7 +26,7 @@ type liveApp struct {
 	} `json:"spec"`
 	Status struct {
 		core.LifecycleStatus `json:",inline"`
-		Inventory            *core.Inventory `json:"inventory"`
+		core.DeliveryStatus  `json:",inline"`
 	} `json:"status"`
 }
 
@@ -48,24 +48,54 @@ func (c *comparer) readLive(ctx context.Context, id manifest.ID) (*liveApp, inve
 	return live, entries, err
 }
 
-// declaredIn lists the objects that the compared apps want in the same cluster as one.
-func declaredIn(one *comparison, all []*comparison) map[manifest.ID]bool {
-	declared := map[manifest.ID]bool{}
-	for _, other := range all {
-		if other.target == nil || other.target.Host != one.target.Host {
-			continue
-		}
-		for _, found := range other.changes {
-			declared[found.Item.ID] = declared[found.Item.ID] || found.Action != core.PlanDelete
-		}
-		for _, obj := range slices.Concat(other.hooks, other.withheld) {
-			declared[obj.ID], declared[manifest.ID{Group: obj.Group, Kind: obj.Kind, Name: obj.Name}] = true, true
-		}
-	}
-	return declared
+// declared names the objects and hooks that an app wants.
+func (one *comparison) declared() prune.Names {
+	return prune.NamesOf(slices.Concat(one.crds, one.objects, one.hooks))
 }
 
-// addDeletions adds what the controller would prune.
+// declaredByOthers names what the other compared apps want in the same cluster as one.
+func declaredByOthers(one *comparison, all []*comparison) prune.Names {
+	names := prune.Names{}
+	for _, other := range all {
+		if other != one && other.target != nil && other.target.Host == one.target.Host {
+			maps.Copy(names, other.declared())
+			maps.Copy(names, prune.NamesOf(other.withheld))
+		}
+	}
+	return names
+}
+
+// planner is the engine's, except that an object can move only to one of the compared apps.
+func (c *comparer) planner(one *comparison, moving prune.Names, isLocal bool) prune.Planner {
+	planner := prune.Planner{Declared: one.declared(), Withheld: prune.NamesOf(one.withheld), Uninstall: one.reinstall != "", Guarded: one.guarded}
+	planner.Pruner = prune.Pruner{Target: one.target, Owner: one.owner, Watches: c.server.watches, Now: time.Now()}
+	if isLocal {
+		planner.InstallNamespace, planner.Self = installation.Namespace, one.ID
+	}
+	for _, found := range one.changes {
+		resident := prune.Resident{Location: found.Item.Location, Protected: found.Item.Manifest.Directives.NoPrune}
+		if found.Live != nil {
+			resident.UID = found.Live.GetUID()
+		}
+		if !planner.Uninstall {
+			planner.Residents = append(planner.Residents, resident)
+		}
+	}
+	planner.Hold = func(_ context.Context, leftovers []prune.Leftover) error {
+		for i, leftover := range leftovers {
+			if moving[leftover.ID] && !leftover.Fate.IsSettled() {
+				leftovers[i].Fate = prune.Held
+			}
+		}
+		return nil
+	}
+	planner.Spare = func(_ context.Context, _ manifest.ID, objects []manifest.ID, _ []plan.Step) ([]manifest.ID, error) {
+		return slices.DeleteFunc(objects, func(id manifest.ID) bool { return moving[id] || planner.Keeps(id) }), nil
+	}
+	return planner
+}
+
+// addDeletions adds what the controller would prune, and what the guard would say.
 func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*comparison) error {
 	live, recorded, err := c.readLive(ctx, one.ID)
 	if err != nil {
@@ -75,66 +105,60 @@ func (c *comparer) addDeletions(ctx context.Context, one *comparison, all []*com
 		one.note("it is suspended, so nothing changes until it is resumed")
 	}
 	identity, err := c.server.connectors[one.Kind].Identify(ctx, one.target.Cluster)
-	if err != nil || !one.prunes || !cluster.Same(identity, inventory.ClusterOf(live.Status.Inventory)) {
+	if err != nil || !cluster.Same(identity, inventory.ClusterOf(live.Status.Inventory)) {
 		return err
 	}
-	staying := all
 	if one.reinstall != "" {
 		one.note("the release would be uninstalled first, since %s", one.reinstall)
-		staying = slices.DeleteFunc(slices.Clone(all), func(other *comparison) bool { return other == one })
 	}
-	declared, stale := declaredIn(one, staying), inventory.Set{}
-	for id, entry := range recorded {
-		// A change of spec.compatibility deletes nothing.
-		twin, hasTwin := flux.Twin(id)
-		replaced := hasTwin && slices.ContainsFunc(slices.Concat(one.objects, one.withheld), func(obj manifest.Object) bool { return obj.ID == twin })
-		if !declared[id] && !replaced {
-			stale[id] = entry
+
+	moving := declaredByOthers(one, all)
+	planner := c.planner(one, moving, identity == core.ClusterIdentity{})
+	var leftovers []prune.Leftover
+	if one.prunes {
+		if leftovers, err = planner.Leftovers(ctx, recorded); err != nil {
+			return err
 		}
 	}
-	pruner := prune.Pruner{Target: one.target, Owner: one.owner, Watches: c.server.watches, Now: time.Now()}
-	if identity == (core.ClusterIdentity{}) {
-		pruner.InstallNamespace = installation.Namespace
-	}
-	leftovers, err := pruner.Survey(ctx, stale)
-	if err != nil {
-		return err
-	}
-	var residents []prune.Resident
-	for _, found := range one.changes {
-		if one.reinstall == "" {
-			residents = append(residents, prune.Resident{Location: found.Item.Location, Protected: found.Item.Manifest.Directives.NoPrune})
-		}
-	}
-	prune.SpareContainers(leftovers)
-	prune.HoldOccupied(leftovers, residents, one.guarded)
 	for _, leftover := range leftovers {
-		if leftover.Fate == prune.Held {
+		if leftover.Fate == prune.Held && !moving[leftover.ID] {
 			one.note("the deletion of %s waits: %s", leftover.ID, leftover.Note)
 		}
 	}
 	if prune.SparesInstall(leftovers) {
 		one.note(prune.InstallNote)
 	}
-	spare := func(_ context.Context, _ manifest.ID, objects []manifest.ID, _ []plan.Step) ([]manifest.ID, error) {
-		return slices.DeleteFunc(objects, func(id manifest.ID) bool { return declared[id] }), nil
-	}
-	steps, err := prune.Cascade{Pruner: pruner, Residents: residents, Spare: spare}.Expand(ctx, prune.Steps(leftovers))
-	for _, step := range steps {
-		if at := slices.IndexFunc(one.changes, func(found change) bool { return found.Item.ID == step.ID }); at >= 0 && one.reinstall != "" {
-			one.changes[at].Action = core.PlanRecreate
-			continue
+
+	var recreations []plan.Step
+	for _, found := range one.changes {
+		if found.Action == core.PlanRecreate && !planner.Uninstall {
+			recreations = append(recreations, plan.Step{ID: found.Item.ID, Action: core.PlanRecreate, UID: found.Live.GetUID()})
 		}
-		var found change
-		found.Item.ID, found.Action = step.ID, core.PlanDelete
-		if step.Via != "" {
-			found.Note = "goes with " + step.Via
-		}
-		one.changes = append(one.changes, found)
 	}
-	why := plan.Guard(steps, plan.Circumstances{Before: len(recorded), After: len(one.objects), Self: one.ID})
-	if why = cmp.Or(why, one.reinstall); why != "" && one.guarded {
-		one.note("the deletions would wait for approval: %s", why)
+	now := &core.PruneBaseline{Source: one.source, Path: one.path, Objects: len(recorded)}
+	steps, objection, err := planner.Judge(ctx, leftovers, recreations, prune.Sizes{Baseline: live.Status.PruneBaseline, Now: now, Declared: len(one.objects)})
+	one.addSteps(steps)
+	if objection = cmp.Or(objection, one.reinstall); objection != "" && one.guarded {
+		one.note("the deletions would wait for approval: %s", objection)
 	}
 	return err
+}
+
+// addSteps shows deletions. They have no content, which could hold secrets that nothing knows any more.
+func (one *comparison) addSteps(steps []plan.Step) {
+	for _, step := range steps {
+		at := slices.IndexFunc(one.changes, func(found change) bool { return found.Item.ID == step.ID })
+		switch {
+		case step.Action == core.PlanRecreate:
+		case at >= 0 && one.reinstall != "":
+			one.changes[at].Action = core.PlanRecreate
+		default:
+			var found change
+			found.Item.ID, found.Action = step.ID, core.PlanDelete
+			if step.Via != "" {
+				found.Note = "goes with " + step.Via
+			}
+			one.changes = append(one.changes, found)
+		}
+	}
 }

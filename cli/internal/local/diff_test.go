@@ -51,6 +51,10 @@ func TestDiffAgreesWithTheControllers(t *testing.T) {
 		w.replace(c.file, c.fresh, c.old)
 	}
 
+	moved := w.writeApp("app-moved", "prune: true, ", "{apiVersion: v1, kind: ConfigMap, metadata: {name: other, namespace: "+w.namespace+"}}")
+	w.replace("app-moved.yaml", "{name: app-moved}", "{name: app}")
+	wantAll(t, w.fairlead("diff", moved), "would wait for approval: spec.path changed from ./app to ./app-moved", "exit 1")
+
 	w.replace("settings/secret.yaml", "hunter2-old", "hunter2-new")
 	w.replace("app/config.yaml", "second line", "``` </details> @everyone <img src=x>")
 	w.replace("app/hook.yaml", "once", "again")

@@ -18,6 +18,7 @@ import (
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/delivery/hooks"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/source/artifact"
 )
 
 func (b *builder) buildKustomization(ctx context.Context, a *app, obj manifest.Object) error {
@@ -37,6 +38,7 @@ func (b *builder) buildKustomization(ctx context.Context, a *app, obj manifest.O
 	}
 
 	source := sourceID(spec.SourceRef.Kind, cmp.Or(spec.SourceRef.Namespace, a.Namespace), spec.SourceRef.Name)
+	a.source, a.path = source.String(), "./"+artifact.Clean(spec.Path)
 	tree, err := b.tree(ctx, a, source)
 	if err != nil {
 		return err

@@ -58,6 +58,8 @@ type app struct {
 	force   bool
 	prunes  bool
 	guarded bool
+	// source and path are a Kustomization's, as status.pruneBaseline has them.
+	source, path string
 	// newNamespace is created if it is missing.
 	newNamespace string
 	// reinstall says why the running release would be uninstalled first, if it would.
