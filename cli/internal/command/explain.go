@@ -46,6 +46,9 @@ func whyCommand(s *session.Session) *cobra.Command {
 				return
 			}
 			s.Printf("\n%s %s\n", s.Paint(session.Bold, "It stops at: "+report.Layer+"."), session.OneLine(report.Advice))
+			if report.Phase != "" {
+				s.Printf("Its rollout is in the phase %s.\n", session.OneLine(string(report.Phase)))
+			}
 		})
 	})
 }

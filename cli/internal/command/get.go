@@ -125,6 +125,9 @@ func (c selection) rows(summaries []model.Summary, header bool) (rows [][]string
 		case s.State == model.StateReady && s.Sync != "OutOfSync":
 			message = ""
 		}
+		if s.HasUnfinishedRollout() && message != "" {
+			message = "[" + string(s.Phase) + "] " + message
+		}
 		rows = append(rows, c.withNamespace(s.Namespace, strings.ToLower(s.Kind)+"/"+s.Name, string(s.State),
 			cmp.Or(string(s.Sync), "-"), cmp.Or(string(s.Health), "-"), cmp.Or(s.Revision, "-"), message))
 	}

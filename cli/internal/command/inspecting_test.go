@@ -64,6 +64,7 @@ func (w *world) testWhy(t *testing.T) {
 	w.addApp(t, "refused", source+"path: refused")
 	w.addApp(t, "crashing", source+"path: shop, wait: true")
 	w.addApp(t, "patient", source+"path: gated, dependsOn: [{name: crashing}]")
+	w.await(t, "get refused -n trouble", "[Failed] refused/settings.yaml")
 	w.await(t, "tree crashing -n trouble", "Deployment/trouble/shop")
 	w.await(t, "trace deploy/shop -n trouble", "Applied by")
 	w.addPod(t, "trouble", "shop")

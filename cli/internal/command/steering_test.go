@@ -33,6 +33,25 @@ spec: {interval: 1h, prune: true, targetNamespace: gated, path: gated, sync: {mo
 	w.await(t, "get -n gated", " Ready ")
 	tr.run("history gated -n gated", "approve gated -n gated")
 	w.testTruncatedPlan(t)
+	w.testBrokenCommitAfterPlan(t)
+}
+
+func (w *world) testBrokenCommitAfterPlan(t *testing.T) {
+	push := func(files map[string]string) {
+		w.push(t, files)
+		w.run(t.Context(), "", "reconcile gated -n gated --with-source")
+	}
+	push(map[string]string{"gated/settings.yaml": strings.ReplaceAll(settings, "one", "three")})
+	id := w.Kubectl(t, "-n", "gated", "get", "ks/gated", "-o", "jsonpath={.status.plan.id}")
+	push(map[string]string{"gated/broken.yaml": "{"})
+	w.await(t, "get -n gated", " Failing ")
+	for _, line := range []string{"approve ks/gated -n gated " + id, "approve gated -n gated", "plan gated -n gated"} {
+		if got := w.run(t.Context(), "y\n", line); !strings.Contains(got, "plan waits for Kustomization/gated/gated, which fails: gated/broken.yaml") {
+			t.Errorf("fairlead %s says: %s", line, got)
+		}
+	}
+	push(map[string]string{"gated/broken.yaml": "", "gated/settings.yaml": strings.ReplaceAll(settings, "one", "two")})
+	w.await(t, "get -n gated", " Ready ")
 }
 
 func (w *world) testTruncatedPlan(t *testing.T) {

@@ -55,6 +55,7 @@ func TestAPlanIsApprovedInTheBrowser(t *testing.T) {
 	b.click("#confirm")
 	b.see("#sync", "Synced")
 	b.see("#history", shown)
+	b.see("#phase", "Succeeded")
 	s.WantField("Deployment/checkout", "spec.replicas", "4")
 	b.screenshot("synced")
 

@@ -36,6 +36,8 @@ type Report struct {
 	// Layer and Advice are empty if nothing is wrong.
 	Layer  string `json:"layer,omitempty"`
 	Advice string `json:"advice,omitempty"`
+	// Phase is set if the object's rollout is under way, has failed or was rolled back, wherever the chain ends.
+	Phase core.Phase `json:"phase,omitempty"`
 }
 
 type inquiry struct {
@@ -83,6 +85,9 @@ func (q *inquiry) examine(ctx context.Context, layer string, ref model.Ref) erro
 		return err
 	}
 	summary, status := model.Summarize(obj), model.StatusOf(obj)
+	if ref == q.Object && summary.HasUnfinishedRollout() {
+		q.Phase = summary.Phase
+	}
 	switch {
 	case summary.Suspension != "" && (ref == q.Object || ref.IsApp() || summary.Ready != metav1.ConditionTrue):
 		q.blameSuspension(summary)

@@ -72,6 +72,8 @@ type Summary struct {
 	Sync     core.SyncState         `json:"sync,omitempty"`
 	Health   core.HealthState       `json:"health,omitempty"`
 	Revision string                 `json:"revision,omitempty"`
+	// Phase is how far an app's admitted revision has got.
+	Phase core.Phase `json:"phase,omitempty"`
 	// Suspension says why the object is suspended. It is empty if it is not.
 	Suspension string `json:"suspension,omitempty"`
 	// PlanID names the plan that waits for approval.
@@ -118,7 +120,7 @@ func StatusOf(obj *unstructured.Unstructured) Status {
 func Summarize(obj *unstructured.Unstructured) Summary {
 	status := StatusOf(obj)
 	s := Summary{
-		Ref: RefOf(obj), Ready: metav1.ConditionUnknown, Sync: status.Sync, Health: status.Health,
+		Ref: RefOf(obj), Ready: metav1.ConditionUnknown, Sync: status.Sync, Health: status.Health, Phase: status.Phase,
 		Revision: revisionOf(obj, status), Suspension: suspensionOf(obj), Source: sourceOf(obj),
 		Path: text(obj.Object, "spec", "path"), DependsOn: dependenciesOf(obj), Created: obj.GetCreationTimestamp().UTC(),
 	}
@@ -145,6 +147,12 @@ func Summarize(obj *unstructured.Unstructured) Summary {
 		s.State = StateProgressing
 	}
 	return s
+}
+
+// HasUnfinishedRollout reports whether the admitted revision is under way, has failed or was rolled back.
+// A waiting plan, a suspension or a broken commit would hide that.
+func (s Summary) HasUnfinishedRollout() bool {
+	return s.Phase != "" && s.Phase != core.PhaseSucceeded && s.Phase != core.PhaseAwaitingApproval
 }
 
 func (s Summary) planObstacle(status Status, generation int64) string {

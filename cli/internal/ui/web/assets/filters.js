@@ -10,7 +10,7 @@ const chosen = { search: '', state: '', kind: '', namespace: '' };
 /** @param {import('./types.js').Summary} summary @param {string[]} words */
 function matches(summary, words) {
   if ((chosen.kind && summary.kind !== chosen.kind) || (chosen.namespace && summary.namespace !== chosen.namespace)) return false;
-  const text = [summary.kind, `${summary.namespace}/${summary.name}`, summary.state, summary.sync, summary.health,
+  const text = [summary.kind, `${summary.namespace}/${summary.name}`, summary.state, summary.sync, summary.health, summary.phase,
     summary.revision, summary.message, summary.suspension].join(' ').toLowerCase();
   return words.every((word) => text.includes(word));
 }

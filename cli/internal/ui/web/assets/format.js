@@ -9,8 +9,8 @@ export const states = ['Failing', 'Waiting', 'Progressing', 'Suspended', 'Ready'
 
 const tones = new Map(Object.entries({
   bad: ['Failing', 'Degraded', 'Missing', 'Failed', 'failed', 'Delete'],
-  warn: ['Waiting', 'OutOfSync', 'Warning', 'RolledBack', 'Change', 'Recreate'],
-  busy: ['Progressing'],
+  warn: ['Waiting', 'OutOfSync', 'Warning', 'AwaitingApproval', 'RollingBack', 'RolledBack', 'Change', 'Recreate'],
+  busy: ['Progressing', 'PreSync', 'Applying', 'Verifying', 'Pruning'],
   good: ['Ready', 'Synced', 'Healthy', 'Succeeded', 'deployed', 'Create'],
 }).flatMap(([tone, words]) => words.map((word) => /** @type {[string, string]} */ ([word, tone]))));
 

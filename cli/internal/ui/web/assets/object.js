@@ -22,7 +22,7 @@ function facts(summary) {
   return [
     h('dl', { class: 'card facts' },
       fact('Sync', isApp(summary) && status(summary.sync)), fact('Health', isApp(summary) && status(summary.health)),
-      fact('Revision', revision(summary.revision)),
+      fact('Phase', summary.phase && status(summary.phase)), fact('Revision', revision(summary.revision)),
       fact('Source', summary.source && h('a', { href: linkTo(summary.source), 'data-key': 'source' }, `${summary.source.kind}/${summary.source.name}`)),
       ...(summary.otherSources ?? []).map((ref, i) => fact(`Source ${i + 2}`, h('a', { href: linkTo(ref), 'data-key': `source ${i}` }, `${ref.kind}/${ref.name}`))),
       fact('Path', summary.path && h('code', {}, summary.path))),

@@ -9,11 +9,12 @@ import { ago, badge, keyOf, linkTo, revision, shorten, status } from './format.j
 /** @param {Summary} summary */
 function row(summary) {
   const message = summary.suspension ?? (summary.state === 'Waiting' ? `Plan ${summary.planID} waits for approval` : summary.message ?? '');
+  const unfinished = summary.phase && summary.phase !== 'Succeeded' && summary.phase !== 'AwaitingApproval';
   return h('a', { class: 'row', href: linkTo(summary), 'data-key': keyOf(summary), 'data-step': true },
     h('span', {}, badge(summary.state)),
     h('span', {}, h('strong', {}, summary.name), h('small', {}, `${summary.kind} · ${summary.namespace}`)),
     h('span', {}, status(summary.sync)), h('span', {}, status(summary.health)), h('span', {}, revision(summary.revision)),
-    h('span', { class: 'message', title: message }, shorten(message)), ago(summary.since ?? summary.created));
+    h('span', { class: 'message', title: message }, unfinished && `[${summary.phase}] `, shorten(message)), ago(summary.since ?? summary.created));
 }
 
 /** Puts rows into a list while touching as few as it can. @param {HTMLElement} list @param {HTMLElement[]} rows */

@@ -6,7 +6,7 @@
 /**
  * @typedef {Ref & {state: State, message?: string, sync?: string, health?: string, revision?: string, suspension?: string,
  *   planID?: string, planObstacle?: string, source?: Ref, otherSources?: Ref[],
- *   path?: string, dependsOn?: Ref[], created: string, since?: string}} Summary
+ *   phase?: string, path?: string, dependsOn?: Ref[], created: string, since?: string}} Summary
  */
 /**
  * @typedef {{reset?: boolean, changed?: Summary[], removed?: Ref[], cluster: string, namespace?: string,
