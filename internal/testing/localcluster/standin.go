@@ -20,6 +20,14 @@ import (
 // StandInUser is the user whose requests come from the stand-in for a node.
 const StandInUser = "node-stand-in"
 
+// Annotations that change what the stand-in does.
+const (
+	// StandInFails has a Deployment's rollout exceed its deadline at once.
+	StandInFails = "stand-in.test/fails"
+	// StandInTakes is how long a workload takes, such as "2s".
+	StandInTakes = "stand-in.test/takes"
+)
+
 // StartNodeStandIn starts a stand-in for a node, which lasts as long as the context. It runs nothing: it marks each new
 // generation of a Deployment, StatefulSet or DaemonSet as rolled out, and each Job as complete, in one namespace or, given
 // "", in all. A status that somebody else wrote for the current generation stays, so a test can break a workload.
@@ -32,11 +40,18 @@ func (c *Cluster) StartNodeStandIn(ctx context.Context, namespace string) error 
 	if err != nil {
 		return err
 	}
-	handle := func(object any) {
+	finish := func(object any) {
 		err := markRolledOut(ctx, clients, object.(runtime.Object).DeepCopyObject())
 		// After a conflict, the watch brings the newer version.
 		if err != nil && ctx.Err() == nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			utilruntime.HandleErrorWithContext(ctx, err, "The stand-in for a node cannot write a status")
+		}
+	}
+	handle := func(object any) {
+		if delay, err := time.ParseDuration(object.(metav1.Object).GetAnnotations()[StandInTakes]); err == nil {
+			time.AfterFunc(delay, func() { finish(object) })
+		} else {
+			finish(object)
 		}
 	}
 	factory := informers.NewSharedInformerFactoryWithOptions(clients, time.Minute, informers.WithNamespace(namespace))
@@ -59,6 +74,9 @@ func markRolledOut(ctx context.Context, clients kubernetes.Interface, object run
 	case *appsv1.Deployment:
 		if o.Status.ObservedGeneration != o.Generation {
 			o.Status = rolledOutDeployment(o.Generation, *o.Spec.Replicas)
+			if metav1.HasAnnotation(o.ObjectMeta, StandInFails) {
+				o.Status = failedDeployment(o.Generation)
+			}
 			_, err = clients.AppsV1().Deployments(o.Namespace).UpdateStatus(ctx, o, options)
 		}
 	case *appsv1.StatefulSet:
@@ -92,6 +110,15 @@ func rolledOutDeployment(generation int64, replicas int32) appsv1.DeploymentStat
 		Conditions: []appsv1.DeploymentCondition{
 			{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue, Reason: "MinimumReplicasAvailable"},
 			{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "NewReplicaSetAvailable"},
+		},
+	}
+}
+
+func failedDeployment(generation int64) appsv1.DeploymentStatus {
+	return appsv1.DeploymentStatus{
+		ObservedGeneration: generation,
+		Conditions: []appsv1.DeploymentCondition{
+			{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionFalse, Reason: "ProgressDeadlineExceeded"},
 		},
 	}
 }
