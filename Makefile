@@ -88,7 +88,7 @@ bench: build ## Measure speed and cost; FLUX=folder compares with Flux. See docs
 	@$(WITH_TOOLS) $(CLUSTER_TOOLS) git -- go run ./hack/bench $(if $(FLUX),--flux '$(FLUX)') $(BENCH_FLAGS)
 
 soak: build ## Run 200 seeds of random commits and faults. See docs/faults.md
-	@$(WITH_TOOLS) $(CLUSTER_TOOLS) git docker-registry -- go run ./hack/soak $(SOAK_FLAGS)
+	@$(WITH_TOOLS) $(CLUSTER_TOOLS) git docker-registry sops age-keygen -- go run ./hack/soak $(SOAK_FLAGS)
 
 verify: vet lint ## Run vet and lint
 

@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"path"
 	"regexp"
-	"strings"
 	"sync"
 
 	"k8s.io/client-go/rest"
@@ -21,10 +20,11 @@ import (
 // seedName is in the path of whatever belongs to a seed: its namespace, its repository and its images.
 var seedName = regexp.MustCompile(`seed-\d+`)
 
-// apiFront stands between the controllers and the API server. It sees every deletion, and lets a fault strike at an exact write.
+// apiFront stands between the controllers and the API server. It sees every write, and lets a fault strike at an exact one.
 type apiFront struct {
 	server  *httptest.Server
 	backend *httputil.ReverseProxy
+	witness witness
 
 	mu sync.Mutex
 	// These are by namespace. Refusals for "" hit lists, watches and discovery.
@@ -32,12 +32,23 @@ type apiFront struct {
 	refusals map[string][]refusal
 	// deleted holds namespace/resource/name.
 	deleted map[string]bool
+	// held has a channel for each replica whose requests wait, which is closed to let them go.
+	held map[string]chan struct{}
 }
 
-// trap calls strike at a write in a namespace, with the name of the controller that sent it.
+// witness is told of the controllers' writes.
+type witness interface {
+	inspect(write)
+	noteAccepted(w write, code int)
+}
+
+type writeKey struct{}
+
+// trap calls strike at a write in a namespace, with the name of the replica that sent it.
 type trap struct {
-	// skip is how many writes go by first.
-	skip int
+	// counts picks the writes that the trap is for, and skip is how many of them go by first.
+	counts func(write) bool
+	skip   int
 	// late lets the API server carry the write out first. The controller has no answer yet either way.
 	late   bool
 	strike func(sender string)
@@ -52,7 +63,7 @@ type refusal struct {
 	retryAfter bool
 }
 
-func startAPIFront(config *rest.Config) (*apiFront, error) {
+func startAPIFront(config *rest.Config, witness witness) (*apiFront, error) {
 	target, err := url.Parse(config.Host)
 	if err != nil {
 		return nil, err
@@ -62,12 +73,21 @@ func startAPIFront(config *rest.Config) (*apiFront, error) {
 		return nil, err
 	}
 	silent := log.New(io.Discard, "", 0)
-	f := &apiFront{traps: map[string]*trap{}, refusals: map[string][]refusal{}, deleted: map[string]bool{}}
+	f := &apiFront{
+		witness: witness, traps: map[string]*trap{}, refusals: map[string][]refusal{},
+		deleted: map[string]bool{}, held: map[string]chan struct{}{},
+	}
 	f.backend = &httputil.ReverseProxy{
 		Transport: transport, FlushInterval: -1, ErrorLog: silent,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.Out.Header.Del("Authorization")
+		},
+		ModifyResponse: func(answer *http.Response) error {
+			if sent, isWrite := answer.Request.Context().Value(writeKey{}).(write); isWrite && answer.StatusCode < http.StatusMultipleChoices {
+				witness.noteAccepted(sent, answer.StatusCode)
+			}
+			return nil
 		},
 		// A server that is down gives no answer at all.
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
@@ -78,22 +98,30 @@ func startAPIFront(config *rest.Config) (*apiFront, error) {
 	return f, nil
 }
 
-// configFor has the controller's name for a token.
-func (f *apiFront) configFor(controller string) *rest.Config {
+// configFor has the replica's name for a token.
+func (f *apiFront) configFor(replica string) *rest.Config {
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: f.server.Certificate().Raw})
-	return &rest.Config{Host: f.server.URL, BearerToken: controller, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}
+	return &rest.Config{Host: f.server.URL, BearerToken: replica, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}
 }
 
 func (f *apiFront) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	sender := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	write := r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && !strings.Contains(r.URL.Path, "/events")
-	sprung, refused := f.consult(r, write)
+	sender := senderOf(r)
+	sent, err := readWrite(r)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	if sent != nil {
+		f.witness.inspect(*sent)
+		r = r.WithContext(context.WithValue(r.Context(), writeKey{}, *sent))
+	}
+	f.awaitRelease(sender)
+	sprung, refused := f.consult(r, sent)
 	if sprung != nil && !sprung.late {
 		sprung.strike(sender)
 	}
 	switch {
 	case refused != nil:
-		if refused.late && write {
+		if refused.late && sent != nil {
 			f.carryOut(r)
 		}
 		refused.answer(w)
@@ -112,13 +140,12 @@ func (f *apiFront) carryOut(r *http.Request) *httptest.ResponseRecorder {
 	return answer
 }
 
-func (f *apiFront) consult(r *http.Request, write bool) (sprung *trap, refused *refusal) {
+func (f *apiFront) consult(r *http.Request, sent *write) (sprung *trap, refused *refusal) {
 	namespace := seedName.FindString(r.URL.Path)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if write && r.Method == http.MethodDelete {
-		resource, name := path.Split(r.URL.Path)
-		f.deleted[path.Join(namespace, path.Base(resource), name)] = true
+	if r.Method == http.MethodDelete && sent != nil {
+		f.deleted[path.Join(namespace, sent.resource, sent.name)] = true
 	}
 	if waiting := f.refusals[namespace]; len(waiting) > 0 {
 		f.refusals[namespace] = waiting[1:]
@@ -126,7 +153,7 @@ func (f *apiFront) consult(r *http.Request, write bool) (sprung *trap, refused *
 			return nil, &waiting[0]
 		}
 	}
-	if armed := f.traps[namespace]; armed != nil && write {
+	if armed := f.traps[namespace]; armed != nil && sent != nil && sent.resource != "events" && armed.counts(*sent) {
 		if armed.skip--; armed.skip < 0 {
 			delete(f.traps, namespace)
 			return armed, nil
@@ -167,6 +194,24 @@ func (f *apiFront) refuse(namespace string, refusals []refusal) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.refusals[namespace] = refusals
+}
+
+// hold keeps a replica's new requests waiting until release is called.
+func (f *apiFront) hold(replica string) (release func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	released := make(chan struct{})
+	f.held[replica] = released
+	return func() { close(released) }
+}
+
+func (f *apiFront) awaitRelease(replica string) {
+	f.mu.Lock()
+	released := f.held[replica]
+	f.mu.Unlock()
+	if released != nil {
+		<-released
+	}
 }
 
 func (f *apiFront) heal() {

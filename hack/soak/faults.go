@@ -1,16 +1,12 @@
 package main
 
 import (
-	"fmt"
 	"io/fs"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 )
 
 // fault is one way to make trouble. strike reports whether there was anything to strike.
@@ -18,6 +14,10 @@ type fault struct {
 	name   string
 	weight int
 	strike func(blow) bool
+	// hitsRollbacks says that a rollback must get through the fault.
+	hitsRollbacks bool
+	// victim, if set, is the controller at whose write the fault must strike.
+	victim string
 }
 
 // blow is one occasion for a fault.
@@ -26,25 +26,35 @@ type blow struct {
 	random *rand.Rand
 	// seed names the namespace, repository and images.
 	seed string
-	// sender is the controller whose write is under way, or any.
+	// sender is the replica whose write is under way, or any.
 	sender string
 }
 
 var (
 	survivableFaults = []fault{
-		{"store wiped", 2, wipeStore},
-		{"store corrupted", 4, corruptStore},
-		{"git hangs or cuts", 6, func(b blow) bool { return b.upset(gitFetch) && b.upset(gitPush) }},
-		{"registry hangs or cuts", 4, func(b blow) bool { return b.upset(registryPull) }},
-		{"API answers 429", 4, func(b blow) bool { return b.refuse(b.seed, http.StatusTooManyRequests) }},
-		{"API answers 500", 10, func(b blow) bool { return b.refuse(b.seed, http.StatusInternalServerError) }},
-		{"API refuses lists and discovery", 2, func(b blow) bool { return b.refuse("", http.StatusInternalServerError) }},
-		{"API server restarts", 1, func(b blow) bool { return b.restartAPIServer() }},
+		{name: "store wiped", weight: 2, strike: wipeStore},
+		{name: "store corrupted", weight: 4, strike: corruptStore},
+		{name: "git hangs or cuts", weight: 6, strike: upset(gitFetch, gitPush)},
+		{name: "registry hangs or cuts", weight: 4, strike: upset(registryPull)},
+		{name: "Helm repository hangs or cuts", weight: 3, strike: upset(chartPull)},
+		{name: "service for alerts hangs or cuts", weight: 2, strike: upset(alertPost)},
+		{name: "API answers 429", weight: 4, strike: refuseSeed(http.StatusTooManyRequests), hitsRollbacks: true},
+		{name: "API answers 500", weight: 10, strike: refuseSeed(http.StatusInternalServerError), hitsRollbacks: true},
+		{name: "API refuses lists and discovery", weight: 2, strike: func(b blow) bool { return b.refuse("", http.StatusInternalServerError) }},
+		{name: "API server restarts", weight: 1, strike: func(b blow) bool { return b.interrupt(b.restartAPIServer) }},
 	}
 	allFaults = append([]fault{
-		{"controller killed", 12, func(b blow) bool { return b.controllers[b.sender].kill() }},
-		{"store lost with its readers' caches", 2, loseEverything},
+		{name: "controller killed", weight: 14, strike: func(b blow) bool { return b.kill(b.sender) }, hitsRollbacks: true},
+		{name: "store lost with its readers' caches", weight: 2, strike: loseEverything},
+		{name: "leader paused", weight: 1, strike: blow.pauseLeader, hitsRollbacks: true},
 	}, survivableFaults...)
+
+	// scheduledFaults take too long to be frequent, and are too rare to be left to chance. They go by a seed's last digit.
+	scheduledFaults = map[int]fault{
+		1: {name: "etcd restored", strike: func(b blow) bool { return b.interrupt(b.restoreEtcd) }},
+		2: {name: "leader paused", strike: blow.pauseLeader, victim: kustomizeController},
+		3: {name: "leader paused", strike: blow.pauseLeader, victim: helmController},
+	}
 )
 
 func pickFault(random *rand.Rand, faults []fault) fault {
@@ -89,20 +99,28 @@ func corruptStore(b blow) (damaged bool) {
 
 // loseEverything is what the loss of a node does.
 func loseEverything(b blow) bool {
-	for _, controller := range b.controllers {
-		controller.kill()
+	for replica := range b.controllers {
+		b.kill(replica)
 	}
 	return wipeStore(b)
 }
 
-func (b blow) upset(target use) bool {
-	mishaps := make([]mishap, 1+b.random.IntN(3))
-	for i := range mishaps {
-		// Some requests pass, so that a later one of an exchange is hit too.
-		mishaps[i] = pick(b.random, []mishap{0, hang, hangHalfway, cutHalfway, cutHalfway})
+func upset(targets ...use) func(blow) bool {
+	return func(b blow) bool {
+		for _, target := range targets {
+			mishaps := make([]mishap, 1+b.random.IntN(3))
+			for i := range mishaps {
+				// Some requests pass, so that a later one of an exchange is hit too.
+				mishaps[i] = pick(b.random, []mishap{0, hang, hangHalfway, cutHalfway, cutHalfway})
+			}
+			b.remotes.plan(remote{b.seed, target}, append(mishaps, cutHalfway))
+		}
+		return true
 	}
-	b.remotes.plan(remote{b.seed, target}, append(mishaps, cutHalfway))
-	return true
+}
+
+func refuseSeed(code int) func(blow) bool {
+	return func(b blow) bool { return b.refuse(b.seed, code) }
 }
 
 func (b blow) refuse(namespace string, code int) bool {
@@ -120,29 +138,4 @@ func (b blow) refuse(namespace string, code int) bool {
 	}
 	b.api.refuse(namespace, refusals)
 	return true
-}
-
-// tally counts faults by name.
-type tally struct {
-	mu     sync.Mutex
-	counts map[string]int
-}
-
-func (t *tally) add(name string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.counts == nil {
-		t.counts = map[string]int{}
-	}
-	t.counts[name]++
-}
-
-func (t *tally) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var lines strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(t.counts)) {
-		fmt.Fprintf(&lines, "\n%6d %s", t.counts[name], name)
-	}
-	return lines.String()
 }

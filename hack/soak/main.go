@@ -60,13 +60,18 @@ func run(ctx context.Context, opts options) error {
 func (r *rig) soak(opts options) error {
 	end := opts.first + opts.seeds
 	for first := opts.first; first < end; first += opts.together {
-		if err := r.round(first, min(opts.together, end-first), allFaults); err != nil {
+		if err := r.round(first, min(opts.together, end-first), allFaults, scheduledFaults); err != nil {
+			return err
+		}
+	}
+	if opts.stamina > 0 {
+		if err := r.dropReplicas(); err != nil {
 			return err
 		}
 	}
 	var baseline map[string]usage
 	for i := range opts.stamina {
-		err := r.round(end+i*opts.together, opts.together, survivableFaults)
+		err := r.round(end+i*opts.together, opts.together, survivableFaults, nil)
 		if err == nil {
 			baseline, err = r.checkUsage(baseline)
 		}
@@ -74,22 +79,25 @@ func (r *rig) soak(opts options) error {
 			return err
 		}
 	}
-	log.Printf("%d seeds passed, and %d more with no controller killed.\nFaults that struck: %s", opts.seeds, opts.stamina*opts.together, &r.struck)
+	log.Printf("%d seeds passed, and %d more with no controller killed.\nFaults that struck: %s\nWhat the checks saw: %s",
+		opts.seeds, opts.stamina*opts.together, &r.struck, &r.seen)
 	return nil
 }
 
 // round runs seeds side by side. Many faults hit them all, so each phase waits for every seed.
-func (r *rig) round(first, count int, faults []fault) error {
+func (r *rig) round(first, count int, faults []fault, scheduled map[int]fault) error {
+	defer r.stories.Clear()
 	stories := make([]*story, count)
 	for i := range stories {
-		stories[i] = newStory(r, first+i, faults)
+		stories[i] = newStory(r, first+i, faults, scheduled[(first+i)%10])
+		r.stories.Store(stories[i].name, stories[i])
 	}
 	each := func(phase func(*story) error) error {
 		failures := make([]error, count)
 		var running sync.WaitGroup
 		for i, s := range stories {
 			running.Go(func() {
-				if err := phase(s); err != nil {
+				if err := errors.Join(phase(s), s.violations()); err != nil {
 					failures[i] = errors.Join(fmt.Errorf("seed %d: %w", s.seed, err), s.saveEvidence())
 				}
 			})
@@ -110,6 +118,13 @@ func (r *rig) round(first, count int, faults []fault) error {
 		return err
 	}
 	recovery := time.Since(healed)
+	if err := each((*story).fail); err != nil {
+		return err
+	}
+	r.heal()
+	if err := each((*story).recover); err != nil {
+		return err
+	}
 	if err := errors.Join(each((*story).tearDown), r.checkControllers()); err != nil {
 		return err
 	}

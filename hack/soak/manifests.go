@@ -11,14 +11,17 @@ import (
 // valueKey is the annotation that tells one version of an object from the next.
 const valueKey = "example.com/value"
 
-// manifest gives each kind a body that changes with the value.
-func manifest(kind, name string, value any) string {
-	head := fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata:\n  name: %s\n  annotations: {%s: \"%v\"}\n", resourceOf(kind).GroupVersion(), kind, name, valueKey, value)
+// manifest gives each kind a body that changes with the value. Further annotations are given as "key: value".
+func manifest(kind, name string, value any, annotations ...string) string {
+	head := fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata:\n  name: %s\n  annotations: {%s}\n", resourceOf(kind).GroupVersion(), kind, name,
+		strings.Join(append(annotations, fmt.Sprintf(`%s: "%v"`, valueKey, value)), ", "))
 	switch kind {
 	case "Secret":
 		return head + fmt.Sprintf("stringData: {value: \"secret %v\"}\n", value)
 	case "Service":
 		return head + "spec: {clusterIP: None, ports: [{port: 80}]}\n"
+	case "Job":
+		return head + "spec: {template: {spec: {restartPolicy: Never, containers: [{name: migrate, image: example.com/migrate}]}}}\n"
 	case "Deployment":
 		return head + workload(fmt.Sprintf("example.com/app:%v", value))
 	}
@@ -55,7 +58,7 @@ spec:
 }
 
 // modelFolders are all that files writes. The folder pinned belongs to the image automation.
-var modelFolders = []string{"cluster", "apps", "misplaced", "chart"}
+var modelFolders = []string{"cluster", "apps", "misplaced", "chart", "production"}
 
 func (m *model) files(namespace string) map[string]string {
 	files := chartFiles(m.chart)
@@ -79,7 +82,13 @@ func (m *model) files(namespace string) map[string]string {
 		}
 	}
 	for name, r := range m.releases {
-		values, _ := json.Marshal(map[string]any{"items": r.items, "broken": r.broken})
+		items := map[string]any{}
+		for objectName, o := range m.objects {
+			if o.owner == name {
+				items[objectName] = map[string]any{"kind": o.kind, "value": o.value}
+			}
+		}
+		values, _ := json.Marshal(map[string]any{"items": items, "broken": r.broken})
 		files["cluster/"+name+".yaml"] = fmt.Sprintf(`apiVersion: helm.fairlead.dev/v1
 kind: HelmRelease
 metadata: {name: %s}
@@ -90,6 +99,14 @@ spec:
   values: %s
 `, name, m.guard, values)
 	}
+	for _, p := range m.production {
+		files["cluster/"+p.name+".yaml"] = p.declaration(m, namespace)
+		if p.kind == "Kustomization" {
+			for file, text := range p.folder(m.passwords) {
+				files["production/"+file] = text
+			}
+		}
+	}
 	return files
 }
 
@@ -97,7 +114,7 @@ func (m *model) appFiles(name string) map[string]string {
 	a := m.apps[name]
 	files := map[string]string{a.folder + ".yaml": manifest("ConfigMap", a.folder, 0)}
 	for objectName, o := range m.objects {
-		if o.app == name {
+		if o.owner == name {
 			files[objectName+".yaml"] = manifest(o.kind, objectName, o.value)
 		}
 	}
@@ -114,19 +131,18 @@ func (m *model) appFiles(name string) map[string]string {
 }
 
 func chartFiles(version int) map[string]string {
+	items := "{{ range $name, $item := .Values.items }}\n---\n"
+	for _, kind := range objectKinds {
+		items += fmt.Sprintf("{{ if eq $item.kind %q }}\n%s{{ end }}\n", kind, manifest(kind, "{{ $name }}", "{{ $item.value }}"))
+	}
 	return map[string]string{
 		"chart/Chart.yaml":              fmt.Sprintf("{apiVersion: v2, name: items, version: 1.0.%d}\n", version),
 		"chart/templates/workload.yaml": manifest("Deployment", "{{ .Release.Name }}", "{{ .Chart.Version }}"),
-		"chart/templates/items.yaml":    "{{ range $name, $value := .Values.items }}\n---\n" + manifest("ConfigMap", "{{ $name }}", "{{ $value }}") + "{{ end }}\n",
+		"chart/templates/items.yaml":    items + "{{ end }}\n",
 		"chart/templates/broken.yaml": `{{ if eq .Values.broken "unparsable" }}a: [b{{ else if eq .Values.broken "rejected" }}` + "\n" +
 			rejectedManifest + "{{ end }}\n",
-		"chart/templates/hook.yaml": `apiVersion: batch/v1
-kind: Job
-metadata:
-  name: {{ .Release.Name }}
-  annotations: {helm.sh/hook: "pre-upgrade,post-install", helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded"}
-spec: {template: {spec: {restartPolicy: Never, containers: [{name: migrate, image: example.com/migrate}]}}}
-`,
+		"chart/templates/hook.yaml": manifest("Job", "{{ .Release.Name }}", 0,
+			"helm.sh/hook: 'pre-upgrade,post-install'", "helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'"),
 	}
 }
 
@@ -135,14 +151,18 @@ func pinnedManifest(namespace, image string) string {
 }
 
 // sourceManifests poll often, and give up on a server that hangs within seconds.
-func sourceManifests(gitURL, images string) []string {
+func (p *publisher) sourceManifests() []string {
 	const timing = "interval: 1s, timeout: 3s"
+	gitURL, images := p.gitURL+"/"+p.name+".git", p.images()
 	declare := func(kind, spec string) string {
 		return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: main}, spec: {%s}}", resourceOf(kind).GroupVersion(), kind, spec)
 	}
 	return []string{
 		declare("GitRepository", fmt.Sprintf("url: %q, %s", gitURL, timing)),
 		declare("OCIRepository", fmt.Sprintf("url: %q, insecure: true, %s", "oci://"+images+"/bundle", timing)),
+		declare("HelmRepository", fmt.Sprintf("url: %q, %s", p.chartsURL+"/"+p.name, timing)),
+		declare("Provider", fmt.Sprintf("type: generic, address: %q, timeout: 3s", p.alertsURL+"/"+p.name)),
+		declare("Alert", "providerRef: {name: main}, eventSources: [{kind: Kustomization, name: prod-ks}, {kind: HelmRelease, name: prod-hr}]"),
 		declare("ImageRepository", fmt.Sprintf("image: %q, insecure: true, %s", images+"/app", timing)),
 		declare("ImagePolicy", "imageRepositoryRef: {name: main}, policy: {semver: {range: 1.x}}"),
 		declare("ImageUpdateAutomation", "sourceRef: {name: main}, interval: 1h, update: {path: ./pinned}, git: {commit: {author: {name: Bot, email: "+botEmail+"}}}"),
@@ -151,9 +171,11 @@ func sourceManifests(gitURL, images string) []string {
 
 // wanted is what an object must look like in the end.
 type wanted struct {
-	// value is the annotation, and owner the Kustomization that applies it.
+	// value is the annotation, and owner the Kustomization or HelmRelease that applies it.
 	value, owner string
-	returned     bool
+	// password is what a Secret holds that is encrypted in git.
+	password string
+	returned bool
 }
 
 func (m *model) wantedObjects(namespace string, bundle int) map[id]wanted {
@@ -165,14 +187,20 @@ func (m *model) wantedObjects(namespace string, bundle int) map[id]wanted {
 		all[id{"Kustomization", name}], all[id{"ConfigMap", a.folder}] = wanted{owner: "root", returned: m.formerApps[name]}, wanted{value: "0", owner: name}
 	}
 	for name, o := range m.objects {
-		all[id{o.kind, name}] = wanted{value: fmt.Sprint(o.value), owner: o.app, returned: o.returned}
+		all[id{o.kind, name}] = wanted{value: fmt.Sprint(o.value), owner: o.owner, returned: o.returned}
 	}
-	for name, r := range m.releases {
+	addRelease := func(name string) {
 		all[id{"HelmRelease", name}], all[id{"HelmChart", namespace + "-" + name}] = wanted{owner: "root"}, wanted{}
-		all[id{"Deployment", name}] = wanted{value: fmt.Sprint("1.0.", m.chart)}
-		for item, value := range r.items {
-			all[id{"ConfigMap", item}] = wanted{value: fmt.Sprint(value)}
+	}
+	for name := range m.releases {
+		addRelease(name)
+		all[id{"Deployment", name}] = wanted{value: fmt.Sprint("1.0.", m.chart), owner: name}
+	}
+	for _, p := range m.production {
+		if all[p.id] = (wanted{owner: "root"}); p.kind == "HelmRelease" {
+			addRelease(p.name)
 		}
+		maps.Copy(all, p.wantedObjects(m.passwords))
 	}
 	return all
 }

@@ -23,6 +23,8 @@ type model struct {
 	objects    map[string]*object
 	releases   map[string]*release
 	chart      int
+	production []*productionApp
+	passwords  []password
 	// removed objects can return, and then need not have their old UID.
 	removed map[string]*object
 	// formerApps are the names that apps had, which a rename can go back to.
@@ -38,17 +40,17 @@ type app struct {
 	broken                 breakage
 }
 
+var objectKinds = []string{"ConfigMap", "Secret", "Service", "Deployment"}
+
 type object struct {
-	kind, app string
-	value     int
-	returned  bool
+	// owner is an app or a release.
+	kind, owner string
+	value       int
+	returned    bool
 }
 
-// release is a HelmRelease whose chart makes a Deployment, and a ConfigMap of each item.
-type release struct {
-	items  map[string]int
-	broken breakage
-}
+// release is a HelmRelease whose chart makes a Deployment, and the objects that its values list.
+type release struct{ broken breakage }
 
 type breakage string
 
@@ -57,15 +59,17 @@ const (
 	// rejected content builds, but the API server refuses one object.
 	rejected  breakage = "rejected"
 	misplaced breakage = "misplaced"
+	// unhealthy content is applied, but its Deployment fails.
+	unhealthy breakage = "unhealthy"
 )
 
-func newModel(random *rand.Rand) *model {
+func newModel(seed int, random *rand.Rand, passwords []password) *model {
 	m := &model{
 		random: random, guard: pick(random, []string{"Enabled", "Disabled"}),
 		apps: map[string]*app{}, objects: map[string]*object{}, releases: map[string]*release{}, removed: map[string]*object{},
-		formerApps: map[string]bool{},
+		formerApps: map[string]bool{}, production: newProductionApps(seed, random), passwords: passwords,
 	}
-	for _, add := range []func() string{m.addApp, m.addApp, m.addApp, m.addObject, m.addObject, m.addObject, m.addRelease} {
+	for _, add := range []func() string{m.addApp, m.addApp, m.addApp, m.addRelease, m.addObject, m.addObject, m.addObject} {
 		add()
 	}
 	return m
@@ -82,25 +86,30 @@ func pickKey[V any](random *rand.Rand, from map[string]V) string {
 	return pick(random, slices.Sorted(maps.Keys(from)))
 }
 
+// pickOwner returns an app or a release.
+func (m *model) pickOwner() string {
+	return pick(m.random, []string{pickKey(m.random, m.apps), pickKey(m.random, m.apps), pickKey(m.random, m.releases)})
+}
+
 // edit makes a random change and says which. A change that does not apply says nothing, and another is drawn.
 func (m *model) edit() (done string) {
 	for done == "" {
 		done = pick(m.random, []func() string{
-			m.addObject, m.addObject, m.changeObject, m.changeObject, m.moveObject, m.moveObject, m.moveObject,
+			m.addObject, m.addObject, m.changeObject, m.changeObject, m.changeObject, m.moveObject, m.moveObject, m.moveObject, m.moveObject,
 			m.removeObject, m.removeObject, m.restoreObject, m.addApp, m.splitApp, m.renameApp, m.renameApp, m.foldApp, m.removeApp,
-			m.addRelease, m.removeRelease, m.editValues, m.editValues, m.editValues, m.bumpChart,
+			m.addRelease, m.removeRelease, m.foldRelease, m.bumpChart,
 			m.breakApp, m.breakApp, m.breakRelease, m.breakRoot, m.mend, m.mend, m.mend,
 		})()
 	}
 	return done
 }
 
-func (m *model) addObject() string { return m.addObjectTo(pickKey(m.random, m.apps)) }
+func (m *model) addObject() string { return m.addObjectTo(m.pickOwner()) }
 
-func (m *model) addObjectTo(app string) string {
+func (m *model) addObjectTo(owner string) string {
 	name := m.newName("object")
-	m.objects[name] = &object{kind: pick(m.random, []string{"ConfigMap", "Secret", "Service", "Deployment"}), app: app, value: m.next()}
-	return "add " + name + " to " + app
+	m.objects[name] = &object{kind: pick(m.random, objectKinds), owner: owner, value: m.next()}
+	return "add " + name + " to " + owner
 }
 
 func (m *model) changeObject() string {
@@ -113,12 +122,12 @@ func (m *model) changeObject() string {
 }
 
 func (m *model) moveObject() string {
-	name, to := pickKey(m.random, m.objects), pickKey(m.random, m.apps)
-	if name == "" || m.objects[name].app == to {
+	name, to := pickKey(m.random, m.objects), m.pickOwner()
+	if name == "" || m.objects[name].owner == to {
 		return ""
 	}
-	from := m.objects[name].app
-	m.objects[name].app = to
+	from := m.objects[name].owner
+	m.objects[name].owner = to
 	return "move " + name + " from " + from + " to " + to
 }
 
@@ -138,9 +147,9 @@ func (m *model) restoreObject() string {
 		return ""
 	}
 	o := m.removed[name]
-	o.app, o.returned, m.objects[name] = pickKey(m.random, m.apps), true, o
+	o.owner, o.returned, m.objects[name] = m.pickOwner(), true, o
 	delete(m.removed, name)
-	return "restore " + name + " in " + o.app
+	return "restore " + name + " in " + o.owner
 }
 
 func (m *model) newApp() string {
@@ -159,9 +168,9 @@ func (m *model) splitApp() string {
 	if name == "" {
 		return ""
 	}
-	from := m.objects[name].app
-	m.objects[name].app = m.newApp()
-	return "move " + name + " from " + from + " to the new " + m.objects[name].app
+	from := m.objects[name].owner
+	m.objects[name].owner = m.newApp()
+	return "move " + name + " from " + from + " to the new " + m.objects[name].owner
 }
 
 func (m *model) renameApp() string {
@@ -175,8 +184,8 @@ func (m *model) renameApp() string {
 }
 
 func (m *model) foldApp() string {
-	from, to := pickKey(m.random, m.apps), pickKey(m.random, m.apps)
-	if from == to {
+	from, to := pickKey(m.random, m.apps), m.pickOwner()
+	if from == to || len(m.apps) < 2 {
 		return ""
 	}
 	m.dissolve(from, to)
@@ -192,22 +201,25 @@ func (m *model) removeApp() string {
 	return "remove " + name
 }
 
-// dissolve removes an app, and gives its objects to an heir if there is one.
+// dissolve removes an app or a release, and gives its objects to an heir if there is one.
 func (m *model) dissolve(name, heir string) {
+	if m.apps[name] != nil {
+		m.formerApps[name] = true
+	}
 	delete(m.apps, name)
-	m.formerApps[name] = true
+	delete(m.releases, name)
 	for _, o := range m.objects {
-		if o.app == name {
-			o.app = heir
+		if o.owner == name {
+			o.owner = heir
 		}
 	}
-	maps.DeleteFunc(m.objects, func(_ string, o *object) bool { return o.app == "" })
+	maps.DeleteFunc(m.objects, func(_ string, o *object) bool { return o.owner == "" })
 }
 
 func (m *model) addRelease() string {
 	name := m.newName("release")
-	m.releases[name] = &release{items: map[string]int{m.newName("item"): m.next(), m.newName("item"): m.next()}}
-	return "add " + name
+	m.releases[name] = &release{}
+	return "add " + name + ", " + m.addObjectTo(name) + ", " + m.addObjectTo(name)
 }
 
 func (m *model) removeRelease() string {
@@ -215,23 +227,17 @@ func (m *model) removeRelease() string {
 	if len(m.releases) < 2 {
 		return ""
 	}
-	delete(m.releases, name)
+	m.dissolve(name, "")
 	return "remove " + name
 }
 
-func (m *model) editValues() string {
-	name := pickKey(m.random, m.releases)
-	items := m.releases[name].items
-	item := pickKey(m.random, items)
-	switch chance := m.random.IntN(3); {
-	case chance == 0 && len(items) > 1:
-		delete(items, item)
-		return "remove " + item + " from " + name
-	case chance == 1:
-		item = m.newName("item")
+func (m *model) foldRelease() string {
+	from, to := pickKey(m.random, m.releases), m.pickOwner()
+	if from == to || len(m.releases) < 2 {
+		return ""
 	}
-	items[item] = m.next()
-	return "set " + item + " in " + name
+	m.dissolve(from, to)
+	return "fold " + from + " into " + to
 }
 
 func (m *model) bumpChart() string {
@@ -265,4 +271,28 @@ func (m *model) mend() string {
 		r.broken = ""
 	}
 	return "mend all"
+}
+
+// editProduction gives each production app a new version in every second commit, and one version in three is broken.
+func (m *model) editProduction() (done []string) {
+	for _, p := range m.production {
+		if m.random.IntN(2) == 0 {
+			done = append(done, p.change(pick(m.random, []breakage{"", "", "", "", unhealthy, rejected})))
+		}
+	}
+	return done
+}
+
+func (m *model) mendProduction() string {
+	done := "mend production"
+	for _, p := range m.production {
+		if p.broken != "" {
+			done += "; " + p.change("")
+		}
+	}
+	return done
+}
+
+func (m *model) hasWindow(app id) bool {
+	return slices.ContainsFunc(m.production, func(p *productionApp) bool { return p.id == app && p.window != nil })
 }

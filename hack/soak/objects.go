@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,7 +12,9 @@ import (
 
 var (
 	// sourceKinds have one object each, named main, which is not in git.
-	sourceKinds  = []string{"ImageUpdateAutomation", "ImagePolicy", "ImageRepository", "OCIRepository", "GitRepository"}
+	sourceKinds = []string{
+		"Alert", "Provider", "ImageUpdateAutomation", "ImagePolicy", "ImageRepository", "HelmRepository", "OCIRepository", "GitRepository",
+	}
 	managedKinds = []string{"Kustomization", "HelmRelease", "HelmChart", "ConfigMap", "Secret", "Service", "Deployment"}
 )
 
@@ -23,11 +26,17 @@ func resourceOf(kind string) schema.GroupVersionResource {
 	switch kind {
 	case "Deployment":
 		resource.Group = "apps"
+	case "Job":
+		resource.Group = "batch"
+	case "Lease":
+		resource.Group = "coordination.k8s.io"
+	case "Alert", "Provider":
+		resource.Group = "notification.fairlead.dev"
 	case "Kustomization":
 		resource.Group = "kustomize.fairlead.dev"
 	case "HelmRelease":
 		resource.Group = "helm.fairlead.dev"
-	case "GitRepository", "OCIRepository", "HelmChart":
+	case "GitRepository", "OCIRepository", "HelmRepository", "HelmChart":
 		resource.Group = "source.fairlead.dev"
 	case "ImageRepository", "ImagePolicy", "ImageUpdateAutomation":
 		resource.Group = "image.fairlead.dev"
@@ -61,4 +70,25 @@ func (r *rig) list(namespace string, kinds []string) (map[id]*unstructured.Unstr
 func field(object *unstructured.Unstructured, path ...string) string {
 	text, _, _ := unstructured.NestedString(object.Object, path...)
 	return text
+}
+
+// entries returns a list of maps in an object, which may be nil.
+func entries(object *unstructured.Unstructured, path ...string) (found []map[string]any) {
+	if object == nil {
+		return nil
+	}
+	list, _, _ := unstructured.NestedSlice(object.Object, path...)
+	for _, item := range list {
+		entry, _ := item.(map[string]any)
+		found = append(found, entry)
+	}
+	return found
+}
+
+// hasCondition looks for a condition of the current generation. An empty reason matches any.
+func hasCondition(object *unstructured.Unstructured, conditionType, status, reason string) bool {
+	return slices.ContainsFunc(entries(object, "status", "conditions"), func(c map[string]any) bool {
+		return c["type"] == conditionType && c["status"] == status && (reason == "" || c["reason"] == reason) &&
+			c["observedGeneration"] == object.GetGeneration()
+	})
 }

@@ -43,14 +43,11 @@ func (p *publisher) images() string { return p.registry.Host + "/" + p.name }
 
 func (p *publisher) pushImages() error {
 	p.version++
-	var bundle bytes.Buffer
-	compressor := gzip.NewWriter(&bundle)
-	archive := tar.NewWriter(compressor)
-	files := fstest.MapFS{"bundle.yaml": {Data: []byte(manifest("ConfigMap", "bundle", p.version)), Mode: 0o644}}
-	if err := errors.Join(archive.AddFS(files), archive.Close(), compressor.Close()); err != nil {
+	bundle, err := tarball("", map[string]string{"bundle.yaml": manifest("ConfigMap", "bundle", p.version)})
+	if err != nil {
 		return err
 	}
-	layer := testregistry.Layer{MediaType: "application/vnd.oci.image.layer.v1.tar+gzip", Content: bundle.Bytes()}
+	layer := testregistry.Layer{MediaType: "application/vnd.oci.image.layer.v1.tar+gzip", Content: bundle}
 	if _, err := p.registry.Push(p.ctx, p.name+"/bundle:latest", nil, layer); err != nil {
 		return err
 	}
@@ -58,6 +55,18 @@ func (p *publisher) pushImages() error {
 	digest, err := p.registry.Push(p.ctx, p.name+tag, nil, layer)
 	p.image = p.images() + tag + "@" + digest
 	return err
+}
+
+func tarball(prefix string, files map[string]string) ([]byte, error) {
+	content := fstest.MapFS{}
+	for name, text := range files {
+		content[prefix+name] = &fstest.MapFile{Data: []byte(text), Mode: 0o644}
+	}
+	var packed bytes.Buffer
+	compressor := gzip.NewWriter(&packed)
+	archive := tar.NewWriter(compressor)
+	err := errors.Join(archive.AddFS(content), archive.Close(), compressor.Close())
+	return packed.Bytes(), err
 }
 
 // commit never forces, since the image automation pushes to the same branch.

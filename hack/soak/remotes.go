@@ -12,7 +12,7 @@ import (
 	"fairlead.dev/internal/testing/testregistry"
 )
 
-// mishap is what befalls one request to git or the registry.
+// mishap is what befalls one request to a server outside the cluster.
 type mishap int
 
 const (
@@ -30,7 +30,13 @@ type remote struct {
 
 type use string
 
-const gitFetch, gitPush, registryPull use = "git fetch", "git push", "registry"
+const (
+	gitFetch     use = "git fetch"
+	gitPush      use = "git push"
+	registryPull use = "registry"
+	chartPull    use = "Helm repository"
+	alertPost    use = "alerts"
+)
 
 // remoteFaults holds the mishaps that wait for the next requests.
 type remoteFaults struct {
@@ -53,13 +59,16 @@ func (f *remoteFaults) heal() {
 	clear(f.waiting)
 }
 
-func (f *remoteFaults) next(r *http.Request) mishap {
-	target := remote{seedName.FindString(r.URL.Path), gitFetch}
+// start puts a server behind the faults.
+func (f *remoteFaults) start(purpose use, server http.Handler) *httptest.Server {
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { f.serve(w, r, purpose, server) }))
+}
+
+func (f *remoteFaults) next(r *http.Request, purpose use) mishap {
+	target := remote{seedName.FindString(r.URL.Path), purpose}
 	switch {
 	case strings.HasPrefix(r.UserAgent(), testregistry.PushAgent):
 		return 0
-	case strings.HasPrefix(r.URL.Path, "/v2/"):
-		target.use = registryPull
 	case strings.HasSuffix(r.URL.Path, "/git-receive-pack"):
 		target.use = gitPush
 	}
@@ -73,8 +82,8 @@ func (f *remoteFaults) next(r *http.Request) mishap {
 	return waiting[0]
 }
 
-func (f *remoteFaults) serve(w http.ResponseWriter, r *http.Request, server http.Handler) {
-	befalls := f.next(r)
+func (f *remoteFaults) serve(w http.ResponseWriter, r *http.Request, purpose use, server http.Handler) {
+	befalls := f.next(r, purpose)
 	switch befalls {
 	case 0:
 		server.ServeHTTP(w, r)
@@ -85,7 +94,10 @@ func (f *remoteFaults) serve(w http.ResponseWriter, r *http.Request, server http
 	default:
 		answer := httptest.NewRecorder()
 		server.ServeHTTP(answer, r.WithContext(context.WithoutCancel(r.Context())))
-		relay(w, answer, answer.Body.Len()/2)
+		// The headers alone would be the whole of an answer with no body.
+		if answer.Body.Len() > 0 {
+			relay(w, answer, answer.Body.Len()/2)
+		}
 	}
 	if befalls != cutHalfway {
 		<-r.Context().Done()

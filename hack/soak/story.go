@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	commitsPerSeed = 12
+	commitsPerSeed = 10
+	clockLayout    = "15:04:05.000"
 	// trapPatience is how long a fault waits for its write before it strikes anyway.
 	trapPatience = 2500 * time.Millisecond
 	// slowRecovery is worth a line in the output.
@@ -33,93 +34,147 @@ type story struct {
 	seed   int
 	random *rand.Rand
 	faults []fault
-	model  *model
+	// scheduled is a fault that has yet to strike, if it has a name.
+	scheduled fault
+	model     *model
 	// uids holds each object's UID when it was first seen.
-	uids map[id]types.UID
+	uids     map[id]types.UID
+	rollouts rollouts
+	// awaitsWindows keeps plans that wait for a window from being approved.
+	awaitsWindows bool
+	tearingDown   atomic.Bool
 
 	mu     sync.Mutex
 	events []string
+	alerts []alert
+	// violation holds what the controllers have done and must not have.
+	violation error
 }
 
-func newStory(r *rig, seed int, faults []fault) *story {
+func newStory(r *rig, seed int, faults []fault, scheduled fault) *story {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	return &story{
 		publisher: publisher{rig: r, name: fmt.Sprint("seed-", seed)},
-		seed:      seed, random: random, faults: faults, model: newModel(random), uids: map[id]types.UID{},
+		seed:      seed, random: random, faults: faults, scheduled: scheduled, model: newModel(seed, random, r.passwords),
+		uids: map[id]types.UID{}, rollouts: rollouts{byVersion: map[string]*rollout{}},
 	}
 }
 
 func (s *story) tell(format string, args ...any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.events = append(s.events, time.Now().Format("15:04:05.000 ")+fmt.Sprintf(format, args...))
+	s.events = append(s.events, time.Now().Format(clockLayout)+" "+fmt.Sprintf(format, args...))
+}
+
+// violated fails the seed at the end of this phase, unless err is nil.
+func (s *story) violated(by any, err error) {
+	if err == nil {
+		return
+	}
+	s.tell("violation: %s: %s", by, err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.violation = errors.Join(s.violation, fmt.Errorf("%s: %w", by, err))
+}
+
+func (s *story) violations() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.violation
 }
 
 func (s *story) begin() error {
 	if err := errors.Join(s.start(), s.createNamespace(s.name)); err != nil {
 		return err
 	}
-	if err := s.commit("Declare the apps", s.model.files(s.name)); err != nil {
+	if err := s.publish("Declare the apps"); err != nil {
 		return err
 	}
 	root := s.model.kustomization(s.name, "root", "GitRepository", "./cluster", "")
-	for _, manifest := range append(sourceManifests(s.gitURL+"/"+s.name+".git", s.images()), root) {
+	for _, manifest := range append(s.sourceManifests(), root) {
 		if err := s.create(s.name, manifest); err != nil {
 			return err
 		}
 	}
-	return s.await(s.equalsGit)
+	return s.awaitNamespace(s.equalsGit)
 }
 
 func (s *story) play() error {
-	for range commitsPerSeed {
-		if err := s.step(); err != nil {
+	scheduleFrom := s.random.IntN(commitsPerSeed / 2)
+	for i := range commitsPerSeed {
+		if err := s.step(i >= scheduleFrom && s.scheduled.name != ""); err != nil {
 			return err
 		}
 	}
-	return s.publish(s.model.mend())
+	return s.publish(s.model.mend() + "; " + s.model.mendProduction())
 }
 
+// publish commits the model, and puts a new version of the production chart in its repository.
 func (s *story) publish(message string) error {
 	s.tell("commit: %s", message)
+	for _, p := range s.model.production {
+		if s.rollouts.add(p) && p.kind == "HelmRelease" {
+			if err := s.charts.publish(s.name, p.chartVersion(), p.chart(s.passwords)); err != nil {
+				return err
+			}
+		}
+	}
 	return s.commit(message, s.model.files(s.name))
 }
 
+func (s *story) newBlow() blow {
+	return blow{rig: s.rig, seed: s.name, random: rand.New(rand.NewPCG(s.random.Uint64(), 0))}
+}
+
+func (s *story) strike(chosen fault, occasion blow, sender string) bool {
+	if occasion.sender = sender; !chosen.strike(occasion) {
+		return false
+	}
+	s.struck.add(chosen.name)
+	s.tell("fault: %s, at a write of %s", chosen.name, sender)
+	return true
+}
+
 // step makes a commit, and mostly a fault while the controllers are carrying it out.
-func (s *story) step() error {
+func (s *story) step(scheduled bool) error {
+	s.approveSome()
 	edits := make([]string, 1+s.random.IntN(3))
 	for i := range edits {
 		edits[i] = s.model.edit()
 	}
+	edits = append(edits, s.model.editProduction()...)
 	if s.random.IntN(3) == 0 {
 		s.tell("push images")
 		if err := s.pushImages(); err != nil {
 			return err
 		}
 	}
-	chosen, spared, struck := pickFault(s.random, s.faults), s.random.IntN(3) == 0, make(chan struct{})
-	occasion := blow{rig: s.rig, seed: s.name, random: rand.New(rand.NewPCG(s.random.Uint64(), 0))}
-	strike := func(sender string) {
-		defer close(struck)
-		if occasion.sender = sender; !spared && chosen.strike(occasion) {
-			s.struck.add(chosen.name)
-			s.tell("fault: %s, at a write of %s", chosen.name, sender)
-		}
+	chosen, spared, skip := pickFault(s.random, s.faults), s.random.IntN(3) == 0, s.random.IntN(24)
+	if scheduled {
+		chosen, spared, skip = s.scheduled, false, skip/4
 	}
-	bystander := pick(s.random, slices.Sorted(maps.Keys(s.controllers)))
-	armed := &trap{skip: s.random.IntN(24), late: s.random.IntN(2) == 0, strike: strike}
+	occasion, struck := s.newBlow(), make(chan bool, 1)
+	strike := func(sender string) { struck <- !spared && s.strike(chosen, occasion, sender) }
+	bystander := cmp.Or(chosen.victim, pick(s.random, allControllers))
+	armed := &trap{
+		counts: func(w write) bool { return chosen.victim == "" || chosen.victim == controllerOf(w.sender) },
+		skip:   skip, late: s.random.IntN(2) == 0, strike: strike,
+	}
 	// Some commits follow at once, and some find the cluster at rest.
 	pause := time.Duration(s.random.IntN(4)) * 300 * time.Millisecond
 	if err := s.publish(strings.Join(edits, "; ")); err != nil {
 		return err
 	}
 	s.api.arm(s.name, armed)
+	var hit bool
 	select {
-	case <-struck:
+	case hit = <-struck:
 	case <-time.After(trapPatience):
-		if s.api.disarm(s.name) {
-			strike(bystander)
-		}
+		// A trap that has sprung at the last moment counts as a hit.
+		hit = !s.api.disarm(s.name) || !spared && s.strike(chosen, occasion, s.leaders.of(bystander))
+	}
+	if scheduled && hit {
+		s.scheduled = fault{}
 	}
 	select {
 	case <-time.After(pause):
@@ -129,11 +184,14 @@ func (s *story) step() error {
 	}
 }
 
+// judge lets the windows open by themselves. The other phases save that wait by approving.
 func (s *story) judge() error {
+	s.awaitsWindows = true
+	defer func() { s.awaitsWindows = false }()
 	var obstacle error
 	started := time.Now()
-	err := s.await(func() error {
-		err := s.equalsGit()
+	err := s.awaitNamespace(func(live snapshot) error {
+		err := s.equalsGit(live)
 		obstacle = cmp.Or(err, obstacle)
 		return err
 	})
@@ -150,6 +208,7 @@ func (s *story) judge() error {
 // tearDown shows that the inventories were whole: deleting the root must leave nothing.
 func (s *story) tearDown() error {
 	s.tell("delete the root")
+	s.tearingDown.Store(true)
 	remove := func(kind, name string) error {
 		return s.client.Resource(resourceOf(kind)).Namespace(s.name).Delete(s.ctx, name, metav1.DeleteOptions{})
 	}
@@ -175,7 +234,7 @@ func (s *story) saveEvidence() error {
 	if err := os.WriteFile(file+".story", []byte(strings.Join(s.events, "\n")+"\n"), 0o600); err != nil {
 		return err
 	}
-	live, err := s.list(s.name, slices.Concat(managedKinds, sourceKinds, []string{"Event"}))
+	live, err := s.list(s.name, slices.Concat(managedKinds, sourceKinds, []string{"Job", "Event"}))
 	if err != nil {
 		return err
 	}

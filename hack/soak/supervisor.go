@@ -6,27 +6,27 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"fairlead.dev/internal/testing/localcluster"
 )
 
-const (
-	sourceController    = "source-controller"
-	kustomizeController = "kustomize-controller"
-	helmController      = "helm-controller"
-	imageController     = "image-automation-controller"
+// restartPause stands for the kubelet's back-off, after a start that failed.
+const restartPause = 500 * time.Millisecond
 
-	// restartPause stands for the kubelet's back-off, after a start that failed.
-	restartPause = 500 * time.Millisecond
-)
+// A leader that has lost its Lease must end. So must a process whose port another has taken since it was chosen.
+var rightfulExit = regexp.MustCompile(`leader election lost|address already in use`)
 
 // supervisor keeps a controller running, as a kubelet would. Each start has a log file of its own.
 type supervisor struct {
 	options localcluster.ControllerOptions
 	// ready is nil from a kill until the next process is ready.
-	ready   atomic.Pointer[readyController]
+	ready atomic.Pointer[readyController]
+	// paused is held while the process is frozen.
+	paused  sync.Mutex
+	cancel  context.CancelFunc
 	stopped chan struct{}
 	// checked counts the log files that are complete and were found clean.
 	checked int
@@ -39,6 +39,7 @@ type readyController struct {
 
 func supervise(ctx context.Context, options localcluster.ControllerOptions, crashed func(error)) *supervisor {
 	s := &supervisor{options: options, stopped: make(chan struct{})}
+	ctx, s.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(s.stopped)
 		for starts := 0; ctx.Err() == nil; starts++ {
@@ -53,13 +54,18 @@ func supervise(ctx context.Context, options localcluster.ControllerOptions, cras
 			case <-ctx.Done():
 				controller.Kill()
 			case <-controller.Exited():
-				if s.ready.Swap(nil) != nil {
+				if s.ready.Swap(nil) != nil && !rightfulExit.MatchString(controller.Logs()) {
 					crashed(fmt.Errorf("%s ended by itself; see %s", filepath.Base(options.Program), s.logFile(starts)))
 				}
 			}
 		}
 	}()
 	return s
+}
+
+func (s *supervisor) stop() {
+	s.cancel()
+	<-s.stopped
 }
 
 func (s *supervisor) logFile(start int) string {
@@ -77,8 +83,28 @@ func (s *supervisor) start(ctx context.Context, start int) (*readyController, er
 	return &readyController{controller, "http://" + address + "/debug/pprof/"}, err
 }
 
-// kill sends SIGKILL, and reports false if the controller is still starting after the last one.
+// pause sends SIGSTOP, and returns the function that sends SIGCONT. That is nil if the controller is starting or paused.
+func (s *supervisor) pause() (resume func() error) {
+	if !s.paused.TryLock() {
+		return nil
+	}
+	controller := s.ready.Load()
+	if controller == nil || controller.Pause() != nil {
+		s.paused.Unlock()
+		return nil
+	}
+	return func() error {
+		defer s.paused.Unlock()
+		return controller.Resume()
+	}
+}
+
+// kill sends SIGKILL, and reports false if the controller is starting or paused.
 func (s *supervisor) kill() bool {
+	if !s.paused.TryLock() {
+		return false
+	}
+	defer s.paused.Unlock()
 	controller := s.ready.Swap(nil)
 	if controller != nil {
 		controller.Kill()
@@ -88,8 +114,8 @@ func (s *supervisor) kill() bool {
 
 var panicked = regexp.MustCompile(`(?m)^panic: |^fatal error: |internal error \(|Observed a panic`)
 
-// checkLogs finds the panics that a controller survives or dies of at its start.
-func (s *supervisor) checkLogs() error {
+// checkLogs finds the panics that a controller survives or dies of at its start, and whatever check objects to.
+func (s *supervisor) checkLogs(check func([]byte) error) error {
 	for start := s.checked; ; start++ {
 		text, err := os.ReadFile(s.logFile(start))
 		if os.IsNotExist(err) {
@@ -99,6 +125,9 @@ func (s *supervisor) checkLogs() error {
 		}
 		if s.checked = start; panicked.Match(text) {
 			return fmt.Errorf("there is a panic in %s", s.logFile(start))
+		}
+		if err := check(text); err != nil {
+			return fmt.Errorf("%s: %w", s.logFile(start), err)
 		}
 	}
 }

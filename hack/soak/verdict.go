@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,20 +10,28 @@ import (
 	"strconv"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 type snapshot = map[id]*unstructured.Unstructured
 
-// equalsGit compares the namespace with the model. It approves what the prune guard asks, as a trusting person would.
-func (s *story) equalsGit() error {
+// awaitNamespace approves what waits, until check has no objection to the namespace's objects.
+func (s *story) awaitNamespace(check func(snapshot) error) error {
+	return s.await(func() error {
+		if s.violations() != nil {
+			return finalError{errors.New("a controller has done what it must not")}
+		}
+		live, err := s.list(s.name, slices.Concat(managedKinds, sourceKinds))
+		if err != nil {
+			return err
+		}
+		return errors.Join(s.approveAll(live), check(live))
+	})
+}
+
+// equalsGit compares the namespace with the model.
+func (s *story) equalsGit(live snapshot) error {
 	head, err := s.served("rev-parse", "main")
-	if err != nil {
-		return err
-	}
-	live, err := s.list(s.name, slices.Concat(managedKinds, sourceKinds))
 	if err != nil {
 		return err
 	}
@@ -29,20 +39,13 @@ func (s *story) equalsGit() error {
 	if err := s.checkSurvival(want, live); err != nil {
 		return finalError{err}
 	}
-	problems := []error{checkHelmStorage(live, s.model.releases)}
-	for name := range want {
-		if live[name] == nil {
-			problems = append(problems, fmt.Errorf("%s is missing", name))
-		}
-	}
+	problems := []error{checkHelmStorage(live, want), checkObjects(want, live)}
 	for name, object := range live {
-		if w, declared := want[name]; declared {
-			problems = append(problems, w.check(name, object))
-		} else if !slices.Contains(sourceKinds, name.kind) && !isHelmRecord(object) {
+		if _, declared := want[name]; !declared && !slices.Contains(sourceKinds, name.kind) && !isHelmRecord(object) {
 			problems = append(problems, fmt.Errorf("%s is not in git", name))
 		}
 		if strings.Contains(object.GetAPIVersion(), "fairlead.dev") {
-			problems = append(problems, s.approve(name, object), checkStatus(name, object, head))
+			problems = append(problems, checkStatus(name, object, head))
 		}
 	}
 	if pinned := live[id{"Deployment", "pinned"}]; pinned != nil && !strings.Contains(fmt.Sprint(pinned.Object["spec"]), s.image) {
@@ -69,28 +72,37 @@ func (s *story) checkSurvival(want map[id]wanted, live snapshot) (err error) {
 	return err
 }
 
+func checkObjects(want map[id]wanted, live snapshot) (err error) {
+	for name, w := range want {
+		err = errors.Join(err, w.check(name, live[name]))
+	}
+	return err
+}
+
 func (w wanted) check(name id, object *unstructured.Unstructured) error {
-	value, owner := object.GetAnnotations()[valueKey], object.GetLabels()["kustomize.fairlead.dev/name"]
+	if object == nil {
+		return fmt.Errorf("%s is missing", name)
+	}
+	value, labels := object.GetAnnotations()[valueKey], object.GetLabels()
+	owner := cmp.Or(labels["kustomize.fairlead.dev/name"], labels["helm.fairlead.dev/name"])
 	switch {
 	case object.GetDeletionTimestamp() != nil:
 		return fmt.Errorf("%s is being deleted", name)
 	case value != w.value:
 		return fmt.Errorf("%s has the value %q, and git says %q", name, value, w.value)
-	case owner != w.owner:
+	case field(object, "data", "password") != base64.StdEncoding.EncodeToString([]byte(w.password)):
+		return fmt.Errorf("%s has another password than git", name)
+	case owner != w.owner && name.kind != "HelmChart":
 		return fmt.Errorf("%s belongs to %q, and git says %q", name, owner, w.owner)
 	}
 	return nil
 }
 
 func checkStatus(name id, object *unstructured.Unstructured, head string) error {
-	conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
-	ready := slices.ContainsFunc(conditions, func(entry any) bool {
-		condition, _ := entry.(map[string]any)
-		return condition["type"] == "Ready" && condition["status"] == "True" && condition["observedGeneration"] == object.GetGeneration()
-	})
+	conditions := entries(object, "status", "conditions")
 	followsGit := name.kind == "Kustomization" && field(object, "spec", "sourceRef", "kind") == "GitRepository"
 	switch revision := field(object, "status", "lastAppliedRevision"); {
-	case !ready:
+	case !hasCondition(object, "Ready", "True", ""):
 		return fmt.Errorf("%s is not Ready: %v", name, conditions)
 	case field(object, "status", "sync") == "OutOfSync":
 		return fmt.Errorf("%s is OutOfSync: %v", name, conditions)
@@ -100,27 +112,17 @@ func checkStatus(name id, object *unstructured.Unstructured, head string) error 
 	return nil
 }
 
-func (s *story) approve(name id, object *unstructured.Unstructured) error {
-	const approval = "fairlead.dev/approve"
-	plan := field(object, "status", "plan", "id")
-	if plan == "" || plan == object.GetAnnotations()[approval] {
-		return nil
-	}
-	s.tell("approve %s's plan %s", name, plan)
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, approval, plan)
-	_, err := s.client.Resource(resourceOf(name.kind)).Namespace(s.name).Patch(s.ctx, name.name, types.MergePatchType, patch, metav1.PatchOptions{})
-	return err
-}
-
 func isHelmRecord(object *unstructured.Unstructured) bool {
 	return field(object, "type") == "helm.sh/release.v1"
 }
 
 // checkHelmStorage demands what the helm command needs: the newest revision deployed, and no other deployed or pending.
-func checkHelmStorage(live snapshot, releases map[string]*release) (err error) {
+func checkHelmStorage(live snapshot, want map[id]wanted) (err error) {
 	states := map[string]map[int]string{}
-	for name := range releases {
-		states[name] = map[int]string{0: "not installed"}
+	for name := range want {
+		if name.kind == "HelmRelease" {
+			states[name.name] = map[int]string{0: "not installed"}
+		}
 	}
 	for name, object := range live {
 		if labels := object.GetLabels(); isHelmRecord(object) && states[labels["name"]] == nil {
