@@ -59,6 +59,11 @@ type DeliveryStatus struct {
 	// +optional
 	Healthy *HealthyRevision `json:"healthy,omitempty"`
 
+	// Identifies the spec, and the versions of its ConfigMaps and Secrets, that the object
+	// last became Ready with. Dependants tell from it whether a new variable has arrived here.
+	// +optional
+	ReadySettings string `json:"readySettings,omitempty"`
+
 	// When the wait for health counts as failed.
 	// +optional
 	HealthDeadline *metav1.Time `json:"healthDeadline,omitempty"`

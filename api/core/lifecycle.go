@@ -22,6 +22,7 @@ const (
 	DependencyCycleReason = "DependencyCycle"
 	InvalidSpecReason     = "InvalidSpec"
 	SourceNotReadyReason  = "SourceNotReady"
+	UnobservedReason      = "Unobserved"
 )
 
 // Object is implemented by every Fairlead kind.

@@ -123,6 +123,8 @@ type App struct {
 	Inventory inventory.Set
 	// prepare sets this.
 	barrier plan.Barrier
+	// settings identifies the spec and the variables of the candidate, once they are resolved.
+	settings string
 
 	// round and health are the last look at the admitted revision's objects, or nil.
 	round  *converge.Report

@@ -51,6 +51,8 @@ type Inputs struct {
 	Artifact core.Artifact
 	// Applies is what a dependency on the same source has to have applied. Without a revision, any will do.
 	Applies core.Artifact
+	// Versions are those of the ConfigMaps and Secrets of the variables or values, as depgraph.SettingsID takes them.
+	Versions []string
 	// Changed says that they may make another revision than the admitted one.
 	Changed bool
 	// Missing says why a Secret or ConfigMap cannot be had. Render reports it.

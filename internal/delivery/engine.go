@@ -50,6 +50,7 @@ func (a *App) Reconcile(ctx context.Context, backend Backend) (lifecycle.Result,
 
 	result, err := backend.Conclude(ctx, a.judge(pass))
 	a.recordHealthy(pass)
+	a.recordSettings(pass)
 	a.recordChange(pass)
 	return a.report(pass, result, err)
 }
@@ -62,10 +63,13 @@ func (a *App) render(ctx context.Context, backend Backend) (*Revision, error) {
 		return nil, err
 	}
 	*a.eventRevision = inputs.Artifact.Revision
+	if inputs.Missing == nil {
+		a.settings = depgraph.SettingsID(a.Object.GetGeneration(), inputs.Versions)
+	}
 
 	// Dependencies hold back changes only. A missing input is not reported while they do, since one of them may be about to create it.
 	if inputs.Changed || inputs.Missing != nil {
-		self.Source, self.Artifact = inputs.Source, inputs.Applies
+		self.Source, self.Artifact, self.Settings = inputs.Source, inputs.Applies, a.settings
 		if err := a.Graph.Await(ctx, a.Watches, self, a.Memory.readyExprs); err != nil {
 			return nil, err
 		}

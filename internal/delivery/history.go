@@ -87,6 +87,13 @@ func (a *App) recordHealthy(pass Pass) {
 	status.Healthy.Revision, status.Healthy.Digest = admitted.Name, admitted.Digest
 }
 
+// recordSettings tells dependants that the spec and the variables, as they are now, have been applied and verified.
+func (a *App) recordSettings(pass Pass) {
+	if pass.Candidate == rollout.Same && a.Status.Phase == core.PhaseSucceeded && pass.isVerified() {
+		a.Status.ReadySettings = a.settings
+	}
+}
+
 func imagesOf(revision *Revision) []string {
 	var images []string
 	for _, obj := range revision.Objects {

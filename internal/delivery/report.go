@@ -34,7 +34,7 @@ const (
 	ReasonOutsideWindow      = "OutsideWindow"
 	ReasonApproved           = "Approved"
 	ReasonPruneWaiting       = "PruneWaiting"
-	ReasonUnobserved         = "Unobserved"
+	ReasonUnobserved         = core.UnobservedReason
 	// ReasonUnsupported is given while an object that was written for Flux is held.
 	ReasonUnsupported = "Unsupported"
 

@@ -1053,6 +1053,11 @@ spec:
                 required:
                 - objects
                 type: object
+              readySettings:
+                description: |-
+                  Identifies the spec, and the versions of its ConfigMaps and Secrets, that the object
+                  last became Ready with. Dependants tell from it whether a new variable has arrived here.
+                type: string
               rolledBack:
                 description: Set while the cluster is kept at lastHealthy because
                   a newer revision failed.

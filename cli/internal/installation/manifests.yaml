@@ -3355,6 +3355,11 @@ spec:
                 required:
                 - objects
                 type: object
+              readySettings:
+                description: |-
+                  Identifies the spec, and the versions of its ConfigMaps and Secrets, that the object
+                  last became Ready with. Dependants tell from it whether a new variable has arrived here.
+                type: string
               releaseName:
                 description: The release's name.
                 type: string
@@ -5761,6 +5766,11 @@ spec:
                 required:
                 - objects
                 type: object
+              readySettings:
+                description: |-
+                  Identifies the spec, and the versions of its ConfigMaps and Secrets, that the object
+                  last became Ready with. Dependants tell from it whether a new variable has arrived here.
+                type: string
               rolledBack:
                 description: Set while the cluster is kept at lastHealthy because
                   a newer revision failed.

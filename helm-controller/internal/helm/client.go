@@ -148,6 +148,7 @@ func (c *client) Update(originals, targets kube.ResourceList, options ...kube.Cl
 	defer c.recheckHolds(ctx, originals, targets)()
 	c.label(targets)
 	withholdTTLs(targets)
+	orderChildren(targets)
 	result, err := c.Interface.Update(originals.Intersect(targets), targets, options...)
 	if err != nil {
 		return result, err

@@ -25,6 +25,8 @@ type want struct {
 	chart chartSource
 	// inputs changes whenever an input does. It covers the versions of Secrets, not their values.
 	inputs string
+	// versions are those of the ConfigMaps and Secrets in valuesFrom.
+	versions []string
 	// buildDigest covers all but the values that decides the manifest.
 	buildDigest string
 	// outcome covers all that decides how a job ends. It could betray secret values, so it stays in memory.
@@ -51,6 +53,7 @@ func (b *backend) findWant(ctx context.Context) (delivery.Inputs, error) {
 	if inputs.Missing = err; err != nil {
 		return inputs, nil
 	}
+	inputs.Versions = found.versions
 	if found.content, err = b.identifyContent(ctx, found); err == nil {
 		b.want, b.state.want = found, found
 	}
@@ -80,7 +83,7 @@ func (b *backend) gather(ctx context.Context, source chartSource) (*want, error)
 	if err != nil {
 		return nil, err
 	}
-	found := &want{chart: source, keys: keys}
+	found := &want{chart: source, keys: keys, versions: versions}
 	found.buildDigest = digest(source.artifact.Digest, source.valuesFiles, spec.PostRenderers, spec.PostRenderStrategy, spec.CommonMetadata)
 	found.inputs = digest(found.buildDigest, spec, keys.Versions, versions)
 	if known := b.state.want; known != nil && known.inputs == found.inputs {

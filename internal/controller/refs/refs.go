@@ -4,15 +4,14 @@
 package refs
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -37,7 +36,8 @@ type Reader struct {
 // NewReader returns a Reader that needs the rights to list and watch.
 func NewReader(clients watch.Clients) *Reader {
 	return &Reader{pool: watch.NewPool(clients, project, func(before, after Data) (bool, time.Duration) {
-		return !maps.EqualFunc(before.Entries, after.Entries, bytes.Equal), 0
+		// A new version with equal entries matters too, since a dependant waits until its dependency has recorded it.
+		return before.Version != after.Version, 0
 	})}
 }
 
@@ -67,8 +67,13 @@ func (r *Reader) read(ctx context.Context, sub *watch.Subscriber, kind, resource
 	return view.Item, nil
 }
 
+// VersionOf returns the Version of a Secret or ConfigMap.
+func VersionOf(obj metav1.Object) string {
+	return string(obj.GetUID()) + "/" + obj.GetResourceVersion()
+}
+
 func project(obj *unstructured.Unstructured) Data {
-	data := Data{Entries: map[string][]byte{}, Version: string(obj.GetUID()) + "/" + obj.GetResourceVersion()}
+	data := Data{Entries: map[string][]byte{}, Version: VersionOf(obj)}
 	for field, encoded := range map[string]bool{"data": obj.GetKind() == "Secret", "binaryData": true} {
 		entries, _ := obj.Object[field].(map[string]any)
 		for key, value := range entries {

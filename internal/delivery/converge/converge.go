@@ -20,6 +20,7 @@ import (
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/text/phrase"
@@ -110,8 +111,8 @@ func (m *Memory) Converge(ctx context.Context, request Request) (Report, error) 
 	if err := r.locate(ctx, r.steps); err != nil {
 		return r.report, cmp.Or(r.outage.Err(), err)
 	}
-	for _, steps := range stages {
-		if err := r.runStage(ctx, steps); err != nil {
+	for stage, steps := range stages {
+		if err := r.runStage(ctx, apply.Stage(stage), steps); err != nil {
 			return r.finish(), cmp.Or(r.outage.Err(), err)
 		}
 	}
@@ -166,6 +167,9 @@ type round struct {
 	failures   []string
 	outage     cluster.Outage
 	report     Report
+	// order is that of the children, once it is needed, and postponed are the steps that wait for their turn in it.
+	order     *depgraph.Order
+	postponed []*step
 }
 
 // step is one object's way through a round.
@@ -186,7 +190,7 @@ type step struct {
 }
 
 // runStage dry-runs all of a stage before it writes any of it.
-func (r *round) runStage(ctx context.Context, steps []*step) error {
+func (r *round) runStage(ctx context.Context, stage apply.Stage, steps []*step) error {
 	if err := r.locateLate(ctx, steps); err != nil {
 		return err
 	}
@@ -196,7 +200,12 @@ func (r *round) runStage(ctx context.Context, steps []*step) error {
 	}
 	r.collect(steps)
 
-	steps = slices.DeleteFunc(steps, func(s *step) bool { return s.err != nil || s.change == nil || (r.repairOnly || s.later) && !s.repair })
+	if stage == apply.StageWorkloads {
+		steps = append(steps, r.postponed...)
+	}
+	if steps = slices.DeleteFunc(steps, r.hasNoWrite); stage == apply.StageConfiguration {
+		steps = r.postpone(steps)
+	}
 	if len(steps) == 0 {
 		return nil
 	}
@@ -209,10 +218,9 @@ func (r *round) runStage(ctx context.Context, steps []*step) error {
 	if err := r.BeforeWrite(ctx, r.intended(), created); err != nil {
 		return err
 	}
-	if err := r.inParallel(ctx, steps, r.write); err != nil {
+	if err := r.writeInTurns(ctx, stage, steps); err != nil {
 		return err
 	}
-	r.collect(steps)
 	if slices.ContainsFunc(steps, func(s *step) bool { return s.Item.GroupKind() == apply.CRDKind }) {
 		r.memory.definedAt = r.Now
 	}

@@ -28,6 +28,7 @@ import (
 
 // Graph reads nodes from the controller's own cluster.
 type Graph struct {
+	clients watch.Clients
 	pool    *watch.Pool[*Node]
 	sources *sources.Reader
 	tenancy cluster.Tenancy
@@ -35,7 +36,7 @@ type Graph struct {
 
 // New returns a Graph. It starts a watch only when asked about a kind.
 func New(clients watch.Clients, reader *sources.Reader, tenancy cluster.Tenancy) *Graph {
-	return &Graph{sources: reader, tenancy: tenancy, pool: watch.NewPool(clients, project, func(before, after *Node) (bool, time.Duration) {
+	return &Graph{clients: clients, sources: reader, tenancy: tenancy, pool: watch.NewPool(clients, project, func(before, after *Node) (bool, time.Duration) {
 		return !bytes.Equal(before.json, after.json), 0
 	})}
 }
@@ -53,11 +54,13 @@ func (g *Graph) Node(ctx context.Context, sub *watch.Subscriber, ref Ref) (*Node
 // Dependant is an object that wants to apply a change.
 type Dependant struct {
 	Kind      string
-	Object    core.Object
+	Object    core.Deliverer
 	DependsOn []core.Dependency
 	// Source and Artifact are what it wants to apply. Without a revision, any revision of a dependency will do.
 	Source   sources.Ref
 	Artifact core.Artifact
+	// Settings is the SettingsID of what it wants to apply them with, or empty if that is not known.
+	Settings string
 }
 
 // Ref names the dependant.
@@ -149,17 +152,27 @@ func (g *Graph) Await(ctx context.Context, sub *watch.Subscriber, self Dependant
 				cause = g.judgeAcrossArtifacts(ctx, sub, node, self)
 			}
 		}
-		if cause != "" && node != nil && node.Suspended {
-			cause += " and is suspended"
-		}
 		if cause != "" {
-			waits = append(waits, fmt.Sprintf("%s, which %s", ref, cause))
+			waits = append(waits, describeWait(ref, node, cause))
+		}
+	}
+	if len(waits) == 0 && len(self.DependsOn) > 0 && self.hasNewSettings() {
+		var err error
+		if waits, err = g.awaitSettings(ctx, sub, self); err != nil {
+			return err
 		}
 	}
 	if len(waits) == 0 {
 		return nil
 	}
 	return errclass.Wait(meta.DependencyNotReadyReason, errors.New("waiting for dependency "+strings.Join(waits, ", and for ")))
+}
+
+func describeWait(ref Ref, node *Node, cause string) string {
+	if node != nil && node.Suspended {
+		cause += " and is suspended"
+	}
+	return fmt.Sprintf("%s, which %s", ref, cause)
 }
 
 func judge(node *Node, self Dependant) string {

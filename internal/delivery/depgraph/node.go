@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -15,6 +16,8 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
+	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/source/sources"
 )
 
@@ -55,6 +58,20 @@ type Node struct {
 	// revision and digest identify the artifact that was last applied and healthy.
 	revision, digest string
 	json             []byte
+	// version is the resourceVersion.
+	version string
+
+	// ordered are the dependencies that have no readyExpr.
+	ordered []Ref
+	// inputs are the ConfigMaps and Secrets of its settings, and readySettings the SettingsID that it was last Ready with.
+	inputs        []Ref
+	readySettings string
+	// parent has applied the node. It has no name if nobody has.
+	parent Ref
+	// unobserved says that the health of its objects is unknown.
+	unobserved bool
+	// waitsFor lists the nodes that may have to be Ready before this one can be: its dependencies, and those whose health it checks.
+	waitsFor func() []Ref
 }
 
 // Decode reads the whole object into a typed one or a map.
@@ -71,12 +88,17 @@ type nodeFields struct {
 				SourceRef sources.Ref `json:"sourceRef"`
 			} `json:"spec"`
 		} `json:"chart"`
+		ValuesFrom []Ref `json:"valuesFrom"`
+		PostBuild  struct {
+			SubstituteFrom []Ref `json:"substituteFrom"`
+		} `json:"postBuild"`
 	} `json:"spec"`
 	Status struct {
 		core.LifecycleStatus
 		LastAppliedRevision       string `json:"lastAppliedRevision"`
 		LastAppliedSourceRevision string `json:"lastAppliedSourceRevision"`
 		LastAppliedArtifactDigest string `json:"lastAppliedArtifactDigest"`
+		ReadySettings             string `json:"readySettings"`
 	} `json:"status"`
 }
 
@@ -85,7 +107,10 @@ func project(obj *unstructured.Unstructured) *Node {
 	node := &Node{
 		Ref:         Ref{Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()},
 		Terminating: obj.GetDeletionTimestamp() != nil,
+		version:     obj.GetResourceVersion(),
+		parent:      parentOf(obj),
 	}
+	node.waitsFor = sync.OnceValue(node.listAwaited)
 	var fields nodeFields
 	var err error
 	if node.json, err = json.Marshal(obj.Object); err == nil {
@@ -97,7 +122,16 @@ func project(obj *unstructured.Unstructured) *Node {
 	}
 	for _, dependency := range fields.Spec.DependsOn {
 		node.DependsOn = append(node.DependsOn, node.Resolve(dependency))
+		if dependency.ReadyExpr == "" {
+			node.ordered = append(node.ordered, node.Resolve(dependency))
+		}
 	}
+	for _, input := range slices.Concat(fields.Spec.ValuesFrom, fields.Spec.PostBuild.SubstituteFrom) {
+		node.inputs = append(node.inputs, Ref{Kind: cmp.Or(input.Kind, "ConfigMap"), Namespace: node.Namespace, Name: input.Name})
+	}
+	node.readySettings = fields.Status.ReadySettings
+	healthy := apimeta.FindStatusCondition(fields.Status.Conditions, meta.HealthyCondition)
+	node.unobserved = healthy != nil && healthy.Reason == core.UnobservedReason
 	node.source = cmp.Or(fields.Spec.SourceRef, fields.Spec.ChartRef, fields.Spec.Chart.Spec.SourceRef)
 	node.source.Namespace = cmp.Or(node.source.Namespace, node.Namespace)
 	node.revision, node.digest = cmp.Or(fields.Status.LastAppliedRevision, fields.Status.LastAppliedSourceRevision), fields.Status.LastAppliedArtifactDigest
@@ -112,6 +146,47 @@ func project(obj *unstructured.Unstructured) *Node {
 		node.notReady = "is not ready"
 	}
 	return node
+}
+
+func parentOf(obj *unstructured.Unstructured) Ref {
+	if owner := tracker.HelmReleaseLabels.OwnerIn(obj.GetLabels()); owner.Name != "" {
+		return Ref{Kind: helmv1.HelmReleaseKind, Namespace: owner.Namespace, Name: owner.Name}
+	}
+	owner := tracker.KustomizationLabels.OwnerIn(obj.GetLabels())
+	return Ref{Kind: kustomizev1.KustomizationKind, Namespace: owner.Namespace, Name: owner.Name}
+}
+
+func (n *Node) listAwaited() []Ref {
+	var fields struct {
+		Spec struct {
+			Wait            bool                   `json:"wait"`
+			HealthChecks    []core.ObjectReference `json:"healthChecks"`
+			TargetNamespace string                 `json:"targetNamespace"`
+		} `json:"spec"`
+		Status struct {
+			Inventory core.Inventory `json:"inventory"`
+			// Rollout is set where there can be waves, hooks and rollbacks, which wait for health too.
+			Rollout *struct{} `json:"rollout"`
+		} `json:"status"`
+	}
+	awaited := slices.Clone(n.ordered)
+	if n.Decode(&fields) != nil || fields.Status.Inventory.Cluster != nil {
+		return awaited
+	}
+	for _, check := range fields.Spec.HealthChecks {
+		if _, isNode := resources[check.Kind]; isNode {
+			awaited = append(awaited, Ref{Kind: check.Kind, Namespace: cmp.Or(check.Namespace, fields.Spec.TargetNamespace, n.Namespace), Name: check.Name})
+		}
+	}
+	if n.Kind != helmv1.HelmReleaseKind && !fields.Spec.Wait && fields.Status.Rollout == nil {
+		return awaited
+	}
+	for _, entry := range fields.Status.Inventory.Entries {
+		if id, err := manifest.ParseID(entry.ID); err == nil && Spans(id.GroupKind()) {
+			awaited = append(awaited, Ref{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name})
+		}
+	}
+	return awaited
 }
 
 func (n *Node) hasApplied(artifact core.Artifact) bool {

@@ -23,6 +23,8 @@ type Inputs struct {
 	Source sources.Source
 	// ID changes whenever an input does. It covers the versions of Secrets, not their values.
 	ID string
+	// Versions are those of the ConfigMaps and Secrets in substituteFrom.
+	Versions []string
 
 	owner *kustomizev1.Kustomization
 	// settings is the part of ID that is not the artifact.
@@ -59,8 +61,7 @@ func (b *Builder) Gather(ctx context.Context, sub *watch.Subscriber, ks *kustomi
 	if inputs.keys, err = b.Keyring.Read(ctx, sub, ks.Namespace, ks.Spec.Decryption); err != nil {
 		return Inputs{}, err
 	}
-	variableVersions, err := b.gatherVariables(ctx, sub, &inputs)
-	if err != nil {
+	if inputs.Versions, err = b.gatherVariables(ctx, sub, &inputs); err != nil {
 		return Inputs{}, fmt.Errorf("postBuild.substituteFrom: %w", err)
 	}
 	// Another cluster has other schemas, and what it lacks is a change, not drift.
@@ -68,7 +69,7 @@ func (b *Builder) Gather(ctx context.Context, sub *watch.Subscriber, ks *kustomi
 	if err != nil {
 		return Inputs{}, err
 	}
-	inputs.settings = sha256.Sum256(fmt.Appendln(spec, ks.Namespace, host, inputs.keys.Versions, variableVersions))
+	inputs.settings = sha256.Sum256(fmt.Appendln(spec, ks.Namespace, host, inputs.keys.Versions, inputs.Versions))
 	sum := sha256.Sum256(fmt.Appendln(inputs.settings[:], source.Artifact.Digest, source.Artifact.Revision, source.Artifact.Metadata[sourcev1.OriginRevisionKey]))
 	inputs.ID = fmt.Sprintf("%x", sum[:12])
 	return inputs, nil

@@ -42,7 +42,7 @@ func (b *backend) Resolve(ctx context.Context) (delivery.Inputs, error) {
 	}
 	found := delivery.Inputs{Source: desired.SourceOf(b.ks), Artifact: source.Artifact, Applies: source.Artifact}
 	b.inputs, found.Missing = b.builder.Gather(ctx, b.Watches, b.ks, source)
-	b.inputs.Source = source
+	b.inputs.Source, found.Versions = source, b.inputs.Versions
 	found.Changed = b.inputs.ID != b.ks.Status.AppliedInputs && (b.state.admitted == nil || b.inputs.ID != b.state.admitted.InputsID)
 	return found, nil
 }

@@ -1023,6 +1023,8 @@ spec:
                 required:
                 - objects
                 type: object
+              readySettings:
+                type: string
               releaseName:
                 type: string
               storageNamespace:

@@ -739,6 +739,8 @@ spec:
                 required:
                 - objects
                 type: object
+              readySettings:
+                type: string
               rolledBack:
                 properties:
                   content:
