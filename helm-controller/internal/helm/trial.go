@@ -116,7 +116,8 @@ func (s *session) readHook(text, path string, runsNow bool) (hooks []plan.Hook, 
 		if err != nil {
 			return nil, err
 		}
-		hooks = append(hooks, plan.Hook{ID: item.ID, Manifest: item.Manifest, Events: obj.GetAnnotations()[releasev1.HookAnnotation], RunsNow: runsNow})
+		events := obj.GetAnnotations()[releasev1.HookAnnotation]
+		hooks = append(hooks, plan.Hook{ID: item.ID, Manifest: item.Manifest, Events: events, RunsNow: runsNow})
 	}
 	return hooks, nil
 }

@@ -103,7 +103,8 @@ func Describe(obj core.Deliverer, kind string) string {
 
 // wasUsed reports whether an approval has let its plan through. Nothing removes the annotation afterwards.
 func wasUsed(status *core.DeliveryStatus, approval string) bool {
-	return approval == status.LastApprovedPlanID || slices.ContainsFunc(status.Changes, func(change core.Change) bool { return change.Plan == approval })
+	inHistory := slices.ContainsFunc(status.Changes, func(change core.Change) bool { return change.Plan == approval })
+	return inHistory || approval == status.LastApprovedPlanID
 }
 
 func summarize(plan *core.Plan) string {
