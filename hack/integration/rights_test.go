@@ -16,9 +16,8 @@ func TestTheShippedRolesAreEnough(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			tr := prepareTour(t, settings{manifests: c.manifests})
 			declared := tr.deploy()
-			tr.planLargeChange()
 			tr.wantEveryKindInUse()
-			tr.approveLargeChange()
+			tr.deliverLargeChange()
 			tr.repairDrift()
 			tr.prune()
 			tr.lendReleaseToFlux()
@@ -28,8 +27,8 @@ func TestTheShippedRolesAreEnough(t *testing.T) {
 	}
 }
 
-// planLargeChange leads to plans that need PlanPages.
-func (tr *tour) planLargeChange() {
+// deliverLargeChange goes through plans that need PlanPages.
+func (tr *tour) deliverLargeChange() {
 	long := func(name string) string {
 		return `{apiVersion: v1, kind: ConfigMap, metadata: {name: ` + name + `}, data: {text: "` + strings.Repeat("long ", 50_000) + `"}}`
 	}
@@ -42,11 +41,6 @@ func (tr *tour) planLargeChange() {
 	tr.Annotate("GitRepository/shop", "fairlead.dev/reconcile", "long")
 	for _, ref := range gated {
 		tr.AwaitField(ref, "status.planPages.count", "1")
-	}
-}
-
-func (tr *tour) approveLargeChange() {
-	for _, ref := range gated {
 		tr.Annotate(ref, "fairlead.dev/approve", tr.awaitPlan(ref, "long"))
 		tr.AwaitField(ref, "status.planPages", "<nil>")
 	}
@@ -57,7 +51,8 @@ func (tr *tour) approveLargeChange() {
 
 func (tr *tour) wantEveryKindInUse() {
 	for _, list := range ourKinds(tr.t) {
-		if check(tr.t, env.Client.List(tr.t.Context(), list)); len(list.Items) == 0 {
+		// PlanPages last only while a large plan waits.
+		if check(tr.t, env.Client.List(tr.t.Context(), list)); len(list.Items) == 0 && list.GetKind() != "PlanPageList" {
 			tr.t.Errorf("testdata/tour/objects.yaml leads to an empty %s", list.GetKind())
 		}
 	}

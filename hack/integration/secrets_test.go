@@ -52,8 +52,8 @@ func TestNoPlantedSecretIsShown(t *testing.T) {
 	commits, err := tr.Repository.Git("--git-dir", tr.Repository.Bare, "log", "--all", "--patch")
 	check(t, err)
 	// Each text must hold something that shows it to be the right one.
-	tr.wantNoSecretIn("the statuses", history.String(), `+  password: '***'`)
-	tr.wantNoSecretIn("the last statuses", tr.currentStatuses(), `+  password: '***'`)
+	tr.wantNoSecretIn("the statuses", history.String(), `\n+        - '***'`)
+	tr.wantNoSecretIn("the last statuses", tr.currentStatuses(), `\n+        - '***'`)
 	tr.wantNoSecretIn("the events", tr.Kubectl("get", "events", "-A", "-o", "json"), "***")
 	tr.wantNoSecretIn("the alerts", tr.alerts.String(), "***")
 	tr.wantNoSecretIn("the answer to a webhook", refusal, "token")
