@@ -236,7 +236,10 @@ func TestJobsThatDoNotFitTogetherTakeTurns(t *testing.T) {
 				}
 				workers.mu.Unlock()
 				arrive()
-				holding.Wait()
+				// Second tries run one at a time, so one that waited for another would never end.
+				if !secondTry.Load() {
+					holding.Wait()
+				}
 				return "", nil
 			}); err != nil {
 				t.Error(err)
