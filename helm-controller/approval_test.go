@@ -140,3 +140,15 @@ func TestAPlanHidesTheValuesOfASecretThatIsNoLongerUsed(t *testing.T) {
 		t.Errorf("plan: %s", shown)
 	}
 }
+
+func TestAPlanListsTheNamespaceThatWouldBeMade(t *testing.T) {
+	p := parallelProject(t, app(nil))
+	p.declare("app", manual+"targetNamespace: @NS@-new\ninstall: {createNamespace: true}")
+	plan := p.await("app", outOfSync("AwaitingApproval", "2 to create")).Status.Plan
+	if !slices.ContainsFunc(plan.Objects, func(listed core.PlannedObject) bool { return listed.Name == p.Namespace+"-new" }) {
+		t.Errorf("plan: %+v", plan)
+	}
+	p.WantAbsent("Namespace/@NS@-new")
+	p.approve(plan.ID)
+	p.await("app", ready)
+}

@@ -104,7 +104,7 @@ func TestAPlanForWhatDoesNotExistYet(t *testing.T) {
 	p.commit(files{"app/all.yaml": documents(widgetCRD, widget("w", "size: 1"), service("bad", "ports: [{port: 80}], selecter: {}"))})
 	const spec = manual + "targetNamespace: @NS@-new\ncreateNamespace: true"
 	p.declare("app", spec)
-	p.awaitNewestPlan("app", outOfSync("", "3 to create"))
+	p.awaitNewestPlan("app", outOfSync("", "4 to create"))
 	p.WantAbsent("Namespace/@NS@-new")
 
 	p.commit(files{"app/all.yaml": documents(widgetCRD, widget("w", "size: 1"))})

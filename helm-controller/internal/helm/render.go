@@ -16,6 +16,7 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/build/helmchart"
 	"fairlead.dev/internal/build/helmrevision"
+	"fairlead.dev/internal/delivery/plan"
 )
 
 // Build is a chart and its values.
@@ -112,13 +113,16 @@ func (s *session) release(createNamespace bool, action func() error) error {
 	for _, crd := range crds {
 		s.unwritten = append(s.unwritten, helmrevision.DefinedKinds(crd)...)
 	}
-	if s.trial {
+	if createNamespace = createNamespace && !s.seesNamespace(); s.trial {
+		if createNamespace {
+			s.besides = append(s.besides, plan.NamespaceStep(s.Stored.Identity.TargetNamespace))
+		}
 		if err := s.foreseeCRDs(crds); err != nil {
 			return err
 		}
 		return action()
 	}
-	if createNamespace = createNamespace && !s.seesNamespace(); !createNamespace && len(crds) == 0 {
+	if !createNamespace && len(crds) == 0 {
 		return action()
 	}
 	s.rehearsal = true

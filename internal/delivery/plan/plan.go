@@ -29,8 +29,13 @@ type Step struct {
 	HoldsData bool
 	// Diff, Note and Problem are for people, and no part of the plan's id. They are masked.
 	Diff, Note, Problem string
-	// OutsideID is for a step that is known only while the previous revision is at hand. Proposal.Content stands for it in the id.
+	// OutsideID is for a step that may come and go while the plan waits, as when the previous revision is not at hand. Proposal.Content stands for it in the id.
 	OutsideID bool
+}
+
+// NamespaceStep is the step for createNamespace. Other apps may share that namespace, so the id does not depend on who makes it first.
+func NamespaceStep(name string) Step {
+	return Step{ID: manifest.ID{Kind: "Namespace", Name: name}, Action: core.PlanCreate, Note: "made by createNamespace, unless it exists", OutsideID: true}
 }
 
 // Proposal is a set of steps, and why they need approval.

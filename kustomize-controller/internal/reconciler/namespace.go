@@ -12,19 +12,33 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/kustomize-controller/internal/desired"
 )
+
+// namespaceToCreate returns the targetNamespace, if the spec asks for it and set does not bring it.
+func (b *backend) namespaceToCreate(set *desired.Set) (at cluster.Location, asked bool) {
+	at.ID, at.Resource = manifest.ID{Kind: "Namespace", Name: b.Spec.TargetNamespace}, corev1.SchemeGroupVersion.WithResource("namespaces")
+	return at, b.ks.Spec.CreateNamespace && !slices.ContainsFunc(set.Objects, func(obj manifest.Object) bool { return obj.ID == at.ID })
+}
+
+// previewNamespace lists the targetNamespace unless it is seen to exist.
+func (b *backend) previewNamespace(ctx context.Context) []plan.Step {
+	if at, asked := b.namespaceToCreate(b.candidate); asked {
+		if view, _ := b.Target.Tracker.Named(ctx, b.Watches, at.Resource, at.ID); !view.Found && b.state.namespaceChecked != at.Name {
+			return []plan.Step{plan.NamespaceStep(at.Name)}
+		}
+	}
+	return nil
+}
 
 // createNamespace makes a missing targetNamespace. It gets no labels and stays
 // out of the inventory, so that it can be shared and is never pruned.
 func (b *backend) createNamespace(ctx context.Context) error {
-	set := b.state.admitted
-	at := cluster.Location{
-		ID:       manifest.ID{Kind: "Namespace", Name: b.ks.Spec.TargetNamespace},
-		Resource: corev1.SchemeGroupVersion.WithResource("namespaces"),
-	}
+	at, asked := b.namespaceToCreate(b.state.admitted)
 	// The spec's namespace may be part of a change that waits.
-	if !b.ks.Spec.CreateNamespace || b.candidate != set || slices.ContainsFunc(set.Objects, func(obj manifest.Object) bool { return obj.ID == at.ID }) {
+	if !asked || b.candidate != b.state.admitted {
 		return nil
 	}
 	view, err := b.Target.Tracker.Named(ctx, b.Watches, at.Resource, at.ID)

@@ -218,7 +218,7 @@ func (b *backend) Preview(ctx context.Context, candidate *delivery.Revision) (de
 	if b.state.admitted != nil && b.isWritten() {
 		previousHooks = b.state.admitted.ForPlan()
 	}
-	preview.Steps = append(preview.Steps, plan.HookSteps(previousHooks, b.candidate.ForPlan(), masking)...)
+	preview.Steps = slices.Concat(preview.Steps, plan.HookSteps(previousHooks, b.candidate.ForPlan(), masking), b.previewNamespace(ctx))
 	return delivery.Preview{Steps: preview.Steps, Content: candidate.Content, Outcomes: preview.Report.Outcomes}, err
 }
 
