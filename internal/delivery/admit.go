@@ -160,7 +160,7 @@ func (a *App) admit(ctx context.Context, backend Backend, candidate *Revision, d
 		a.Status.Admitted, a.Status.HealthDeadline = &core.Admission{Content: candidate.Content}, nil
 	}
 	if admitted := a.Status.Admitted; admitted != nil {
-		admitted.Plan, admitted.Applied = cmp.Or(a.approvedPlan(), admitted.Plan), admitted.Applied || candidate.Written
+		admitted.Plan, admitted.Applied = cmp.Or(a.carriedOut, admitted.Plan), admitted.Applied || candidate.Written
 	}
 	if !begun {
 		return rollout.Unknown, nil

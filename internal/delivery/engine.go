@@ -37,7 +37,8 @@ func (a *App) Reconcile(ctx context.Context, backend Backend) (lifecycle.Result,
 		return lifecycle.Result{}, nil
 	}
 	pass := a.advance(ctx, backend, candidate, cause)
-	if isBroken(pass.Cause) {
+	// A plan that pruning has just made is a rollback's, which needs no source to run.
+	if isBroken(pass.Cause) && pass.outcomes[rollout.Prune] == rollout.Due {
 		a.endWaitingPlan()
 	}
 
@@ -172,7 +173,7 @@ func (a *App) observe(pass Pass, candidate *Revision, canRollBack bool) rollout.
 // startOver forgets what the pass has found out about the revision that has just been replaced.
 func (a *App) startOver(pass *Pass, phase core.Phase) {
 	clear(pass.outcomes)
-	a.Status.Phase, pass.Last, a.round, a.health = phase, Progress{}, nil, nil
+	a.Status.Phase, a.Status.Healthy, pass.Last, a.round, a.health = phase, nil, Progress{}, nil, nil
 }
 
 // watchOver repairs drift and reports health, unless a step has. It fails only if the cluster cannot be reached.

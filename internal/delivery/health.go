@@ -21,19 +21,15 @@ const unknownKindRetry = 3 * time.Second
 
 // verifyHealth waits for all that Ready waits for.
 func (a *App) verifyHealth(ctx context.Context, admitted *Revision) Progress {
-	progress := a.awaitHealth(ctx, admitted, nil)
+	progress := a.AwaitHealth(ctx, admitted, nil)
 	if progress.ofHealth = true; progress.Outcome == rollout.Done {
 		a.Status.HealthDeadline = nil
 	}
 	return progress
 }
 
-// AwaitWave waits for the objects that inWave picks.
-func (a *App) AwaitWave(ctx context.Context, admitted *Revision, inWave func(manifest.Object) bool) Progress {
-	return a.awaitHealth(ctx, admitted, inWave)
-}
-
-func (a *App) awaitHealth(ctx context.Context, admitted *Revision, inWave func(manifest.Object) bool) Progress {
+// AwaitHealth waits for the objects that inWave picks or, if that is nil, for all that Ready waits for.
+func (a *App) AwaitHealth(ctx context.Context, admitted *Revision, inWave func(manifest.Object) bool) Progress {
 	if err := a.checkHealth(ctx, admitted, inWave, true); err != nil {
 		return ProgressOf(err)
 	}

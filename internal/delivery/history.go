@@ -16,9 +16,10 @@ const changesToKeep, imagesToKeep = 10, 100
 // recordChange keeps status.changes. A rollback is the outcome of a change, and not one itself.
 func (a *App) recordChange(pass Pass) {
 	switch phase := a.Status.Phase; {
-	case phase == core.PhaseRolledBack:
-		a.setOutcome(core.ChangeRolledBack, core.ChangeFailed)
 	case phase.IsRollback():
+		if a.setOutcome(core.ChangeFailed, core.ChangeProgressing); phase == core.PhaseRolledBack {
+			a.setOutcome(core.ChangeRolledBack, core.ChangeFailed)
+		}
 	case isFailure(pass.Last.Err):
 		a.endChange(core.ChangeFailed, pass)
 	case phase == core.PhaseSucceeded && pass.Last.Outcome == rollout.Done:

@@ -16,6 +16,7 @@ import (
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/inventory"
@@ -32,6 +33,7 @@ func (a *App) prepare(ctx context.Context, backend Backend) error {
 		return err
 	}
 	if err := a.compileSpec(); err != nil {
+		a.endWaitingPlan()
 		return err
 	}
 	if a.Requested || a.Object.Lifecycle().ObservedGeneration != a.Object.GetGeneration() {
@@ -55,7 +57,8 @@ func (a *App) Connect(ctx context.Context, backend Backend) error {
 		// The inventory would name the wrong objects in the new cluster.
 		a.Status.Inventory, a.Status.PruneBaseline, a.Status.HealthDeadline, a.Status.Admitted, a.Status.Phase = nil, nil, nil, nil, ""
 		a.wasReady = false
-		*a.Memory = Memory{Monitor: &health.Monitor{}, SecretNames: a.Memory.SecretNames}
+		a.Memory.Objects = converge.Memory{}
+		a.Memory.Monitor.Reset(a.Memory.Rules)
 		backend.Reset()
 	}
 	return a.loadInventory(ctx, backend)

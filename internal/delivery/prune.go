@@ -201,7 +201,8 @@ func (a *App) settle(leftovers []prune.Leftover, deleted bool) {
 	if carriedOut {
 		plan.End(a.Status)
 	}
-	if pending == 0 {
+	// What a rollback restores may come from the old source and path, and a change of those has yet to be approved.
+	if pending == 0 && !a.Status.Phase.IsRollback() {
 		a.Status.PruneBaseline = a.baseline()
 	} else if baseline := a.Status.PruneBaseline; carriedOut && baseline != nil {
 		// The old source and path stay, since they may be why a held object has left.

@@ -191,7 +191,9 @@ func (b *backend) compare(candidate *delivery.Revision) {
 		same = status.Rollout != nil && status.Admitted.Content == candidate.Content
 		candidate.Written = same && status.Admitted.Applied
 	case admitted != nil:
-		same = candidate.Content == "" && admitted.Fingerprint == set.Fingerprint
+		// A status that names other inputs has lost the write that told of the admitted build.
+		isOnRecord := status.AppliedInputs == "" || status.AppliedInputs == admitted.InputsID
+		same = candidate.Content == "" && admitted.Fingerprint == set.Fingerprint && isOnRecord
 	default:
 		same = candidate.Content == "" && set.InputsID == status.AppliedInputs
 	}

@@ -131,7 +131,7 @@ func (b *backend) Advance(ctx context.Context, step rollout.Step) delivery.Progr
 	}
 	progress := b.applyWaves(ctx, revision)
 	if progress.Outcome == rollout.Done {
-		if b.ks.Status.AppliedInputs, b.state.refusedSince = "", (time.Time{}); b.RecordApplied(revision) {
+		if b.ks.Status.AppliedInputs = ""; b.RecordApplied(revision) {
 			b.ks.Status.AppliedInputs = set.InputsID
 		}
 	}
@@ -161,7 +161,7 @@ func (b *backend) applyWaves(ctx context.Context, revision *delivery.Revision) (
 			progress = b.runHooks(ctx, set, hooks.Sync, slices.DeleteFunc(set.In(hooks.Sync), func(hook hooks.Hook) bool { return hook.Wave != wave }))
 		}
 		if progress.Outcome == rollout.Done && i < len(set.Waves)-1 {
-			progress = b.AwaitWave(ctx, revision, func(obj manifest.Object) bool { return set.WaveOf(obj) <= wave })
+			progress = b.AwaitHealth(ctx, revision, func(obj manifest.Object) bool { return set.WaveOf(obj) <= wave })
 			progress.Message = fmt.Sprintf("wave %d: %s", wave, progress.Message)
 		}
 		if progress.Outcome != rollout.Done {
@@ -249,6 +249,9 @@ func (b *backend) Conclude(ctx context.Context, verdict delivery.Verdict) (lifec
 	status := &b.ks.Status
 	b.recordLastHealthy()
 	b.keepArtifacts(ctx)
+	if _, class := errclass.Of(verdict.Last.Err); verdict.Last.Err == nil || class == errclass.Waiting {
+		b.state.refusedSince = time.Time{}
+	}
 	if status.RolledBack != nil {
 		return lifecycle.Result{}, b.describeRollback(cmp.Or(b.runSyncFail(ctx, b.state.failed), verdict.Err))
 	}
