@@ -148,7 +148,6 @@ func TestAFailureIsCountedAlthoughTheStatusCannotBeWritten(t *testing.T) {
 	p := parallelProject(t, app(nil))
 	p.release("")
 	var refusals atomic.Int32
-	const statusWrites = "{apiGroups: [helm.fairlead.dev], apiVersions: [v1], operations: [UPDATE], resources: [helmreleases/status]}"
 	p.AddWebhook(statusWrites, func(request *admissionv1.AdmissionRequest) *metav1.Status {
 		if bytes.Contains(request.Object.Raw, []byte(`"upgradeFailures"`)) && refusals.Add(1) <= 3 {
 			return testenv.Unavailable()

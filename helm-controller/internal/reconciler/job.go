@@ -61,7 +61,6 @@ func (b *backend) start(step decide.Step, work helm.Work, leftovers []prune.Left
 	if (step == decide.Rollback || step == decide.Test) && !b.isCurrent {
 		job.want = nil
 	}
-	job.remedy = b.Status.Phase.IsRollback() && (step == decide.Rollback || step == decide.Uninstall) && b.hr.DeletionTimestamp == nil
 	// A job goes on in the cluster that it began in, and what it leaves is on record there.
 	b.state.job, b.Memory.Pinned = job, new(b.Place)
 	return job
@@ -175,7 +174,8 @@ func (b *backend) answerProposal(ctx context.Context, result lifecycle.Result) (
 		err = b.Save(ctx)
 	}
 	if err != nil {
-		answer.job.admitted = nil
+		// The next pass decides again, perhaps on another spec.
+		answer.job.admitted, answer.job.tentative = nil, answer.job.step == decide.Uninstall
 		return err
 	}
 	answer.job.Admit(answer.deletions)
@@ -185,21 +185,23 @@ func (b *backend) answerProposal(ctx context.Context, result lifecycle.Result) (
 // describeJob words Ready while a job runs.
 func (b *backend) describeJob(job *job) (lifecycle.Result, error) {
 	_, progress, _ := job.Poll()
-	waits := phrase.List(progress.Problems, "; ", delivery.ItemsToShow)
+	release, waits := nameOf(job.stored), phrase.List(progress.Problems, "; ", delivery.ItemsToShow)
 	switch {
-	case job.remedy && !job.tentative:
+	case job.remedy:
+		// The status write of the pass that started the job may have been lost.
+		b.Status.Phase = core.PhaseRollingBack
 		return lifecycle.Result{}, b.standingFailure()
 	case job.step == decide.Test:
-		return lifecycle.Result{Progressing: true, Message: "Running the tests of release " + b.releaseName()}, nil
+		return lifecycle.Result{Progressing: true, Message: "Running the tests of release " + release}, nil
 	case job.step == decide.Uninstall && !job.tentative:
-		return lifecycle.Result{Progressing: true, Message: "Uninstalling release " + b.releaseName()}, nil
+		return lifecycle.Result{Progressing: true, Message: "Uninstalling release " + release}, nil
 	case job.admitted == nil && waits != "":
 		return lifecycle.Result{Progressing: true, Message: "Waiting for " + waits}, nil
 	case job.admitted == nil:
 		// Nothing has changed yet, and perhaps nothing will.
 		return lifecycle.Result{Undecided: true}, nil
 	}
-	message := fmt.Sprintf("Running the %s of release %s with chart %s", job.admitted.Action, b.releaseName(), chartOf(*job.admitted))
+	message := fmt.Sprintf("Running the %s of release %s with chart %s", job.admitted.Action, release, chartOf(*job.admitted))
 	if waits != "" {
 		message += ": waiting for " + waits
 	} else {

@@ -40,6 +40,10 @@ func (b *backend) observe(ctx context.Context) error {
 		b.MarkHealthUnknown()
 		return err
 	}
+	// Someone else's revision is not the one that was found healthy.
+	if b.newestSnapshot() == nil {
+		b.Status.Healthy = nil
+	}
 	if claim, err := b.observeFlux(ctx); err != nil {
 		return err
 	} else if claim != nil {

@@ -79,7 +79,16 @@ func (b *backend) admittedStep() decide.Step {
 	if b.isCurrent {
 		return b.step
 	}
-	return decide.Next(b.releaseState(), &b.hr.Spec)
+	state := b.releaseState()
+	// An upgrade that was interrupted is made again. If its inputs are gone it cannot be, and is rolled back as if it had failed.
+	inputsAreGone := b.want != nil && b.want.inputs != b.hr.Status.LastAttemptedInputs
+	if inputsAreGone && state.MadeBy == helmv1.ActionUpgrade || b.Status.Phase == core.PhaseRollingBack {
+		interrupted := state
+		if interrupted.Failures = max(state.Failures, 1); decide.Next(interrupted, &b.hr.Spec) == decide.Rollback {
+			return decide.Rollback
+		}
+	}
+	return decide.Next(state, &b.hr.Spec)
 }
 
 // Advance implements delivery.Backend. Helm has run the hooks, written and waited by the time that its job has ended.
@@ -103,7 +112,7 @@ func (b *backend) Advance(ctx context.Context, step rollout.Step) delivery.Progr
 	case goesBack && (!b.stored.Exists() || b.stored.Revisions[0].Status == common.StatusDeployed && b.newestSnapshot().Action == helmv1.ActionRollback),
 		!goesBack && b.stored.Exists() && (needed == decide.InSync || needed == decide.Test):
 		return delivery.ProgressOf(nil)
-	case *b.failures() > 0:
+	case *b.failures() > 0, !b.isCurrent && (b.want != nil || b.phaseBefore == core.PhaseFailed):
 		return delivery.Progress{Outcome: rollout.Failed, Err: b.standingFailure()}
 	}
 	// The attempt was interrupted, or the API server failed it, so it is made again.
@@ -114,14 +123,15 @@ func (b *backend) startUpkeep(step decide.Step, work helm.Work, leftovers []prun
 	if b.isBackingOff(b.state.upkeep) {
 		return delivery.ProgressOf(b.state.upkeep.err)
 	}
-	b.start(step, work, leftovers)
+	b.start(step, work, leftovers).remedy = b.Status.Phase.IsRollback() && step != decide.HandBack && b.hr.DeletionTimestamp == nil
 	return delivery.Progress{Outcome: rollout.Running}
 }
 
 // RollBack implements delivery.Backend. The remediation that the spec asks for then starts in Advance.
 func (b *backend) RollBack(context.Context, error) (bool, error) {
-	step := b.admittedStep()
-	return step == decide.Rollback || step == decide.Uninstall, nil
+	// A failure that was left as it is does not fall under the remediation of a later spec.
+	step, isSettled := b.admittedStep(), b.phaseBefore == core.PhaseFailed && !b.isCurrent
+	return !isSettled && (step == decide.Rollback || step == decide.Uninstall), nil
 }
 
 // Conclude implements delivery.Backend.
