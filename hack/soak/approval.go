@@ -48,6 +48,7 @@ func (s *story) approve(name id, object *unstructured.Unstructured) error {
 	s.seen.add("approvals")
 	s.tell("approve %s's plan %s", name, plan)
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, approvalKey, plan)
-	_, err := s.client.Resource(resourceOf(name.kind)).Namespace(s.name).Patch(s.ctx, name.name, types.MergePatchType, patch, metav1.PatchOptions{})
+	objects := s.client.Resource(resourceOf(name.kind)).Namespace(s.name)
+	_, err := objects.Patch(s.ctx, name.name, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }

@@ -28,7 +28,8 @@ func (c *chartRepositories) publish(seed, version string, files map[string]strin
 		c.files[index] = []byte("apiVersion: v1\nentries:\n  production:\n")
 	}
 	c.files["/"+seed+"/"+name] = archive
-	c.files[index] = fmt.Appendf(c.files[index], "  - {name: production, version: %s, digest: '%x', urls: [%s]}\n", version, sha256.Sum256(archive), name)
+	c.files[index] = fmt.Appendf(c.files[index], "  - {name: production, version: %s, digest: '%x', urls: [%s]}\n",
+		version, sha256.Sum256(archive), name)
 	return nil
 }
 

@@ -44,7 +44,7 @@ var (
 		{name: "API server restarts", weight: 1, strike: func(b blow) bool { return b.interrupt(b.restartAPIServer) }},
 	}
 	allFaults = append([]fault{
-		{name: "controller killed", weight: 14, strike: func(b blow) bool { return b.kill(b.sender) }, hitsRollbacks: true},
+		{name: "controller killed", weight: 10, strike: func(b blow) bool { return b.kill(b.sender) }, hitsRollbacks: true},
 		{name: "store lost with its readers' caches", weight: 2, strike: loseEverything},
 		{name: "leader paused", weight: 1, strike: blow.pauseLeader, hitsRollbacks: true},
 	}, survivableFaults...)

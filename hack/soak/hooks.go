@@ -18,7 +18,8 @@ var (
 
 // hooks returns a Job that runs before the version's objects are written, and one that runs after. Both take a while.
 func (p *productionApp) hooks() string {
-	phases, policy := [2]string{"fairlead.dev/hook: PreSync", "fairlead.dev/hook: PostSync"}, "fairlead.dev/hook-delete-policy: BeforeHookCreation"
+	phases := [2]string{"fairlead.dev/hook: PreSync", "fairlead.dev/hook: PostSync"}
+	policy := "fairlead.dev/hook-delete-policy: BeforeHookCreation"
 	if p.deletesHooks {
 		policy = "fairlead.dev/hook-delete-policy: HookSucceeded"
 	}

@@ -152,18 +152,19 @@ func pinnedManifest(namespace, image string) string {
 
 // sourceManifests poll often, and give up on a server that hangs within seconds.
 func (p *publisher) sourceManifests() []string {
-	const timing = "interval: 1s, timeout: 3s"
+	// A poll of the registry costs the most.
+	const timing, registryTiming = "interval: 1s, timeout: 3s", "interval: 3s, timeout: 3s"
 	gitURL, images := p.gitURL+"/"+p.name+".git", p.images()
 	declare := func(kind, spec string) string {
 		return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: main}, spec: {%s}}", resourceOf(kind).GroupVersion(), kind, spec)
 	}
 	return []string{
 		declare("GitRepository", fmt.Sprintf("url: %q, %s", gitURL, timing)),
-		declare("OCIRepository", fmt.Sprintf("url: %q, insecure: true, %s", "oci://"+images+"/bundle", timing)),
+		declare("OCIRepository", fmt.Sprintf("url: %q, insecure: true, %s", "oci://"+images+"/bundle", registryTiming)),
 		declare("HelmRepository", fmt.Sprintf("url: %q, %s", p.chartsURL+"/"+p.name, timing)),
 		declare("Provider", fmt.Sprintf("type: generic, address: %q, timeout: 3s", p.alertsURL+"/"+p.name)),
 		declare("Alert", "providerRef: {name: main}, eventSources: [{kind: Kustomization, name: prod-ks}, {kind: HelmRelease, name: prod-hr}]"),
-		declare("ImageRepository", fmt.Sprintf("image: %q, insecure: true, %s", images+"/app", timing)),
+		declare("ImageRepository", fmt.Sprintf("image: %q, insecure: true, %s", images+"/app", registryTiming)),
 		declare("ImagePolicy", "imageRepositoryRef: {name: main}, policy: {semver: {range: 1.x}}"),
 		declare("ImageUpdateAutomation", "sourceRef: {name: main}, interval: 1h, update: {path: ./pinned}, git: {commit: {author: {name: Bot, email: "+botEmail+"}}}"),
 	}
