@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -41,6 +40,9 @@ type fairQueue struct {
 	running map[reconcile.Request]runningPass
 	hanging map[reconcile.Request]bool
 	lanes   map[string]*lane
+	// parked holds the objects that wait in a lane, and called those that have been given a turn and are back in the queue.
+	parked map[reconcile.Request]bool
+	called map[reconcile.Request]*lane
 }
 
 type runningPass struct {
@@ -50,15 +52,17 @@ type runningPass struct {
 }
 
 type lane struct {
-	running, width int
-	// parked are the objects that wait for their turn, oldest first.
-	parked []reconcile.Request
+	name         string
+	turns, width int
+	// waiting is sorted oldest first.
+	waiting []reconcile.Request
 }
 
 func newFairQueue(queue priorityqueue.PriorityQueue[reconcile.Request], options slots.Options, remoteOf func(reconcile.Request) string) *fairQueue {
 	return &fairQueue{
 		PriorityQueue: queue, options: options, pool: slots.NewPool(options), remoteOf: remoteOf, getting: make(chan struct{}, 1),
 		running: map[reconcile.Request]runningPass{}, hanging: map[reconcile.Request]bool{}, lanes: map[string]*lane{},
+		parked: map[reconcile.Request]bool{}, called: map[reconcile.Request]*lane{},
 	}
 }
 
@@ -85,29 +89,32 @@ func (q *fairQueue) startOrPark(request reconcile.Request, slot *slots.Slot) (st
 	remote := q.remoteOf(request)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	var in *lane
-	if q.hanging[request] {
-		in = q.lane(hangingLane, q.options.MaxStalled/4)
-	} else if remote != "" {
-		in = q.lane(remote, q.options.MaxStalled/2)
-	}
-	if in != nil && in.running >= in.width {
-		if !slices.Contains(in.parked, request) {
-			in.parked = append(in.parked, request)
+	in := q.called[request]
+	delete(q.called, request)
+	if in == nil {
+		switch in = q.laneFor(request, remote); {
+		case in == nil:
+		case in.turns < in.width:
+			in.turns++
+		case q.parked[request]:
+			return false
+		default:
+			q.parked[request], in.waiting = true, append(in.waiting, request)
+			return false
 		}
-		return false
-	}
-	if in != nil {
-		in.running++
 	}
 	q.running[request] = runningPass{slot, in}
 	slot.Progress()
 	return true
 }
 
-func (q *fairQueue) lane(name string, width int) *lane {
-	if q.lanes[name] == nil {
-		q.lanes[name] = &lane{width: max(width, q.options.Size)}
+func (q *fairQueue) laneFor(request reconcile.Request, remote string) *lane {
+	name, width := remote, q.options.MaxStalled/2
+	if q.hanging[request] {
+		name, width = hangingLane, q.options.MaxStalled/4
+	}
+	if name != "" && q.lanes[name] == nil {
+		q.lanes[name] = &lane{name: name, width: max(width, q.options.Size)}
 	}
 	return q.lanes[name]
 }
@@ -118,19 +125,24 @@ func (q *fairQueue) Done(request reconcile.Request) {
 	pass := q.running[request]
 	delete(q.running, request)
 	if pass.lane != nil {
-		pass.lane.running--
-	}
-	// All lanes get a look, since an object can have changed lanes while it was parked.
-	for name, l := range q.lanes {
-		if l.running < l.width && len(l.parked) > 0 {
-			q.Add(l.parked[0])
-			l.parked = l.parked[1:]
-		} else if l.running == 0 {
-			delete(q.lanes, name)
-		}
+		q.passTurnOn(pass.lane)
 	}
 	q.PriorityQueue.Done(request)
 	pass.slot.Release()
+}
+
+// passTurnOn keeps the turn for the object that has waited longest, so that no newcomer takes it first.
+func (q *fairQueue) passTurnOn(in *lane) {
+	if len(in.waiting) == 0 {
+		if in.turns--; in.turns == 0 {
+			delete(q.lanes, in.name)
+		}
+		return
+	}
+	next := in.waiting[0]
+	in.waiting, q.called[next] = in.waiting[1:], in
+	delete(q.parked, next)
+	q.Add(next)
 }
 
 func (q *fairQueue) slotOf(request reconcile.Request) *slots.Slot {
