@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -53,22 +52,9 @@ func TestABusyStatusDoesNotDefeatTheBackOff(t *testing.T) {
 	}
 	p.await("app", failing(meta.ReconciliationFailedReason, "100000"))
 
-	tries := func() int {
+	p.WantBackOffDespiteStatus("Deployment/web", func() int {
 		return len(slices.DeleteFunc(p.requests(), func(r testenv.Request) bool { return r.Name != "bad" || r.Verb != "get" }))
-	}
-	before, started := tries(), time.Now()
-	for i := range 40 {
-		p.SetStatus("Deployment/web", fmt.Sprintf("{collisionCount: %d}", i+1))
-		time.Sleep(200 * time.Millisecond)
-	}
-	// The gaps double from half a second. Two more allow for the retries that were due anyway.
-	allowed := 2
-	for gap := time.Second; gap < time.Since(started); gap *= 2 {
-		allowed++
-	}
-	if got := tries() - before; got < 1 || got > allowed+1 {
-		t.Errorf("the failed object was tried %d times in %s, want 1 to %d", got, time.Since(started), allowed+1)
-	}
+	})
 
 	p.finishRollout("web")
 	p.await("app", func(ks *kustomizev1.Kustomization) error {

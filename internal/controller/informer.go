@@ -13,7 +13,9 @@ import (
 
 // newInformer makes the manager's informers list anew after a watch has broken off. Left alone they would resume at their
 // last resourceVersion. A server whose etcd was restored accepts that, and says nothing until it has counted that far again.
-func newInformer(source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+func newInformer(
+	source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers,
+) toolscache.SharedIndexInformer {
 	server := toolscache.ToListerWatcherWithContext(source)
 	// watchEnds is when the last watch was to time out. Only the informer's one goroutine uses it.
 	var watchEnds time.Time

@@ -88,6 +88,7 @@ func (p Place) IsLocal() bool { return p.Cluster == core.ClusterIdentity{} }
 type Reporter interface {
 	Now() time.Time
 	WakeAt(time.Time)
+	RetryAt(time.Time)
 	Observe(conditionType string, status metav1.ConditionStatus, reason, message string)
 	Forget(conditionType string)
 	Event(reason, message string)

@@ -70,7 +70,7 @@ func (a *App) repairDrift(ctx context.Context, admitted *Revision) error {
 		return err
 	}
 	a.HoldBack(ReasonDriftDetected, "drift cannot be checked or repaired: "+err.Error())
-	a.WakeAt(a.Now().Add(min(a.Spec.Interval, repairRetry)))
+	a.RetryAt(a.Now().Add(min(a.Spec.Interval, repairRetry)))
 	return nil
 }
 

@@ -8,9 +8,11 @@ import (
 	"sync"
 
 	"helm.sh/helm/v4/pkg/kube"
+	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/controller/fence"
 	"fairlead.dev/internal/slots"
 )
@@ -95,6 +97,15 @@ func (c *Connection) withContext(fill func(context.Context) context.Context) (_ 
 	own.config.Transport = contextFiller{c.config.Transport, fill}
 	own.core, err = corev1.NewForConfig(own.config)
 	return &own, err
+}
+
+// updateRevision is for a pass, whose fence Helm's storage would miss.
+func (c *Connection) updateRevision(ctx context.Context, identity helmv1.ReleaseIdentity, revision Revision, release *releasev1.Release) error {
+	own, err := c.withContext(func(context.Context) context.Context { return ctx })
+	if err != nil {
+		return err
+	}
+	return own.storage(identity).Update(revision.Secret, release)
 }
 
 type contextFiller struct {

@@ -174,18 +174,18 @@ func (c *Connection) readRevision(identity helmv1.ReleaseIdentity, revision Revi
 
 // Unlock marks the newest revision, which a crash has left pending, as failed.
 // Helm refuses every action until then.
-func (c *Connection) Unlock(stored *Stored) error {
+func (c *Connection) Unlock(ctx context.Context, stored *Stored) error {
 	release, err := c.readRevision(stored.Identity, stored.Revisions[0])
 	if err != nil || !release.Info.Status.IsPending() {
 		return err
 	}
 	release.SetStatus(common.StatusFailed, fmt.Sprintf("Interrupted while %s", release.Info.Status))
-	return c.storage(stored.Identity).Update(stored.Revisions[0].Secret, release)
+	return c.updateRevision(ctx, stored.Identity, stored.Revisions[0], release)
 }
 
 // Supersede marks the older revisions that still count as deployed beside a deployed
 // newest one. Helm only logs it when that write fails.
-func (c *Connection) Supersede(stored *Stored) error {
+func (c *Connection) Supersede(ctx context.Context, stored *Stored) error {
 	for _, revision := range stored.Revisions[1:] {
 		if revision.Status != common.StatusDeployed || stored.Revisions[0].Status != common.StatusDeployed {
 			continue
@@ -195,7 +195,7 @@ func (c *Connection) Supersede(stored *Stored) error {
 			return err
 		}
 		release.Info.Status = common.StatusSuperseded
-		if err := c.storage(stored.Identity).Update(revision.Secret, release); err != nil {
+		if err := c.updateRevision(ctx, stored.Identity, revision, release); err != nil {
 			return err
 		}
 	}

@@ -110,7 +110,7 @@ func (b *backend) awaitOthers(ctx context.Context) error {
 	if !newest.Status.IsPending() {
 		return nil
 	}
-	if err := b.connection.Unlock(b.stored); err != nil {
+	if err := b.connection.Unlock(ctx, b.stored); err != nil {
 		return fmt.Errorf("unlocking release %s: %w", b.releaseName(), err)
 	}
 	b.Event(reasonUnlocked, fmt.Sprintf("Revision %d of release %s was left %s, and now counts as failed", newest.Version, b.releaseName(), newest.Status))

@@ -195,9 +195,9 @@ func (b *backend) tidyUp(ctx context.Context) {
 			!slices.ContainsFunc(b.stored.Newest.Items, func(item apply.Item) bool { return item.Encode() == id })
 	})
 	limit := *cmp.Or(b.hr.Spec.MaxHistory, new(defaultMaxHistory))
-	if err := errors.Join(b.connection.Supersede(b.stored), b.connection.TrimHistory(ctx, b.stored, limit)); err != nil {
+	if err := errors.Join(b.connection.Supersede(ctx, b.stored), b.connection.TrimHistory(ctx, b.stored, limit)); err != nil {
 		b.HoldBack(meta.PruneFailedReason, "old revisions cannot be retired: "+err.Error())
-		b.WakeAt(b.Now().Add(min(b.Spec.Interval, historyRetry)))
+		b.RetryAt(b.Now().Add(min(b.Spec.Interval, historyRetry)))
 	}
 }
 

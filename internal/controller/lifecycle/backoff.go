@@ -24,29 +24,32 @@ type backoff struct {
 	mu sync.Mutex
 	// failures counts the failed passes in a row.
 	failures int
-	// unhealthy says that the failure is one of health, which only a status change can end.
-	unhealthy bool
+	// repeatsRequests says that the next pass will send a request again that has failed.
+	repeatsRequests bool
 	// newsDue is when the next pass for news comes, after a wait of newsGap.
 	newsDue time.Time
 	newsGap time.Duration
 }
 
 // nextDelay takes in the end of a pass, and says when to come back unasked. Zero means never.
-func (b *backoff) nextDelay(schedule core.Schedule, failure error) time.Duration {
+// stepFailed says that a step has failed which does not fail the pass.
+func (b *backoff) nextDelay(schedule core.Schedule, failure error, stepFailed bool) time.Duration {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	reason, class := errclass.Of(failure)
-	switch {
-	case failure == nil || class == errclass.Waiting:
-		b.failures, b.newsDue = 0, time.Time{}
+	retries := failure != nil && class == errclass.Retryable
+	// A failed health check repeats no request, and only a status change can end it.
+	if b.repeatsRequests = stepFailed || retries && reason != meta.HealthCheckFailedReason; !b.repeatsRequests {
+		b.newsDue = time.Time{}
+	}
+	if !retries {
+		if b.failures = 0; class == errclass.Permanent {
+			return 0
+		}
 		// The jitter keeps objects that were created together from polling together.
 		return schedule.Interval + rand.N(schedule.Interval/20+1)
-	case class == errclass.Permanent:
-		b.failures, b.newsDue = 0, time.Time{}
-		return 0
 	}
 	b.failures++
-	b.unhealthy = reason == meta.HealthCheckFailedReason
 	limit := schedule.RetryInterval
 	if limit == 0 {
 		limit = defaultRetryCap
@@ -54,16 +57,15 @@ func (b *backoff) nextDelay(schedule core.Schedule, failure error) time.Duration
 	return min(firstRetry<<min(b.failures-1, 20), limit)
 }
 
-// delayNews puts off a wake that can wait, such as one for an object's status. Every pass repeats
-// the step that failed, so news that keeps coming is looked at after ever longer gaps.
+// delayNews puts off a wake that can wait, such as one for an object's status. If every pass
+// repeats a step that failed, news that keeps coming is looked at after ever longer gaps.
 func (b *backoff) delayNews(after time.Duration, now time.Time) time.Duration {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
-	case after == 0 || b.failures == 0:
+	case after == 0 || b.failures == 0 && !b.repeatsRequests:
 		return after
-	case b.unhealthy:
-		// Such a pass repeats no request, and the health monitor paces its reads.
+	case !b.repeatsRequests:
 		return max(after, firstRetry)
 	case now.Sub(b.newsDue) > longestNewsGap:
 		b.newsGap = firstRetry

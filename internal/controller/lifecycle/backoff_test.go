@@ -13,17 +13,20 @@ import (
 
 func TestHowManyPassesNewsCausesInTenMinutes(t *testing.T) {
 	refused := errors.New("refused")
+	unhealthy := errclass.Retry(meta.HealthCheckFailedReason, refused)
 	for name, c := range map[string]struct {
 		failure      error
+		stepFailed   bool
 		every, after time.Duration
 		passes       int
 		longestWait  time.Duration
 	}{
-		"a working object":      {nil, time.Second, time.Millisecond, 600, time.Millisecond},
-		"a busy status":         {refused, time.Second, time.Millisecond, 25, longestNewsGap},
-		"a quiet status":        {refused, time.Minute, time.Millisecond, 10, firstRetry},
-		"drift":                 {refused, time.Second, 0, 600, 0},
-		"a failed health check": {errclass.Retry(meta.HealthCheckFailedReason, refused), time.Second, time.Millisecond, 600, firstRetry},
+		"a working object":      {nil, false, time.Second, time.Millisecond, 600, time.Millisecond},
+		"a busy status":         {refused, false, time.Second, time.Millisecond, 25, longestNewsGap},
+		"a quiet status":        {refused, false, time.Minute, time.Millisecond, 10, firstRetry},
+		"drift":                 {refused, false, time.Second, 0, 600, 0},
+		"a failed health check": {unhealthy, false, time.Second, time.Millisecond, 600, firstRetry},
+		"a failed repair":       {nil, true, time.Second, time.Millisecond, 25, longestNewsGap},
 	} {
 		var b backoff
 		var due time.Time
@@ -31,7 +34,7 @@ func TestHowManyPassesNewsCausesInTenMinutes(t *testing.T) {
 		passes, start := 0, time.Now()
 		for now := start; now.Sub(start) < 10*time.Minute; now = now.Add(c.every) {
 			if !now.Before(due) {
-				b.nextDelay(core.Schedule{}, c.failure)
+				b.nextDelay(core.Schedule{}, c.failure, c.stepFailed)
 				passes++
 			}
 			wait := b.delayNews(c.after, now)

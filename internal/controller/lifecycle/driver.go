@@ -197,7 +197,7 @@ func (d *driver[T, S]) conclude(ctx context.Context, pass *Pass[T, S], result Re
 	}
 	result.Message, failure = pass.Mask.Text(result.Message), pass.Mask.Error(failure)
 	setOutcome(pass.Object, result, failure, pass.Now())
-	if delay := pass.entry.backoff.nextDelay(pass.Object.Schedule(), failure); delay > 0 {
+	if delay := pass.entry.backoff.nextDelay(pass.Object.Schedule(), failure, pass.stepFailed); delay > 0 {
 		pass.WakeAt(pass.Now().Add(delay))
 	}
 	d.reportOutcome(pass, result, failure)

@@ -74,6 +74,8 @@ type Pass[T core.Object, S any] struct {
 	wakeIn time.Duration
 	// gaveWay is true if the pass is to be dropped, and run again.
 	gaveWay bool
+	// stepFailed is set by RetryAt.
+	stepFailed bool
 	// refusal is set once the fence has refused a write.
 	refusal atomic.Pointer[error]
 }
@@ -89,6 +91,13 @@ func (p *Pass[T, S]) WakeAt(t time.Time) {
 	if in := max(t.Sub(p.Now()), time.Millisecond); p.wakeIn == 0 || in < p.wakeIn {
 		p.wakeIn = in
 	}
+}
+
+// RetryAt is WakeAt for a step that has failed without failing the pass. Until a pass
+// gets by without it, status changes that keep coming wake the object ever less often.
+func (p *Pass[T, S]) RetryAt(t time.Time) {
+	p.stepFailed = true
+	p.WakeAt(t)
 }
 
 // YieldIfQueueBusy reports whether other objects wait for a worker. If so, the reconciler has to return at once:

@@ -1,22 +1,20 @@
 package testenv
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"encoding/pem"
-	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/api/core"
 )
+
+// webhookTimeout is when the API server gives up on a webhook of AddWebhook. A Stall ends just before, so that it is the first to know.
+const webhookTimeout = 30 * time.Second
 
 // Stall is an admission webhook that does not answer until it is released.
 type Stall struct {
@@ -33,38 +31,20 @@ func (s *Space) StallWrites(prefix string) *Stall {
 	s.t.Helper()
 	stall := &Stall{space: s, released: make(chan struct{})}
 	stall.Release = sync.OnceFunc(func() { close(stall.released) })
-	var inForce atomic.Bool
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var review admissionv1.AdmissionReview
-		if json.NewDecoder(r.Body).Decode(&review) != nil {
-			return
-		}
-		if inForce.Store(true); strings.HasPrefix(review.Request.Name, prefix) && !*review.Request.DryRun {
+	const configMaps = `{operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}`
+	s.AddWebhook(configMaps, func(request *admissionv1.AdmissionRequest) *metav1.Status {
+		if strings.HasPrefix(request.Name, prefix) && !*request.DryRun {
 			stall.waiting.Add(1)
+			defer stall.waiting.Add(-1)
 			select {
 			case <-stall.released:
-			case <-r.Context().Done():
+			case <-time.After(webhookTimeout - time.Second):
 				stall.timedOut.Add(1)
 			}
-			stall.waiting.Add(-1)
 		}
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
-		_ = json.NewEncoder(w).Encode(review)
-	}))
-	s.t.Cleanup(server.Close)
-	s.t.Cleanup(stall.Release)
-	ca := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	s.Apply(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: stall-@NS@},
-  webhooks: [{name: stall.test.test, admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 30,
-    clientConfig: {url: %q, caBundle: %s}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: @NS@}},
-    rules: [{operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}]}`, server.URL, ca))
-	Eventually(s.t, func() error {
-		err := s.TryApply("{apiVersion: v1, kind: ConfigMap, metadata: {name: probe, namespace: @NS@}}", client.DryRunAll)
-		if err == nil && !inForce.Load() {
-			err = errors.New("the webhook is not in force yet")
-		}
-		return err
+		return nil
 	})
+	s.t.Cleanup(stall.Release)
 	return stall
 }
 
@@ -79,7 +59,7 @@ func (s *Stall) Await(writes int) {
 	})
 }
 
-// WantNoTimeout fails the test if the API server has given up on a write.
+// WantNoTimeout fails the test if a write has stopped waiting by itself.
 func (s *Stall) WantNoTimeout() {
 	s.space.t.Helper()
 	if count := s.timedOut.Load(); count > 0 {
