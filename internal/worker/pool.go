@@ -83,7 +83,8 @@ func (w *pool) takeIdle(job string, priority bool) *process {
 
 func (w *pool) begin(p *process, priority bool) {
 	for _, other := range w.all {
-		if other.busy && other.running >= slotTime {
+		// By the clock, a small job on a busy machine would be demoted too.
+		if other.busy && other.processorTime-other.startTime >= slotTime {
 			other.demote()
 		}
 	}

@@ -40,7 +40,7 @@ type process struct {
 	// running is for how long the job has run by the clock, less its waits for an answer. asking is set during those.
 	running time.Duration
 	asking  atomic.Bool
-	// demoted says that the worker has the lowest scheduling priority. Only a privileged process could raise it again.
+	// demoted says that the worker has a low scheduling priority. Only a privileged process could raise it again.
 	demoted bool
 	// stopped is why the pool killed it.
 	stopped error
@@ -91,11 +91,11 @@ func start(job string) (*process, error) {
 	return p, nil
 }
 
-// demote leaves the worker only the processor time that the parent and the other workers do not want.
+// demote gives the worker about a tenth of the weight that the parent and the other workers have.
 func (p *process) demote() {
-	const lowest = 19
+	const nice = 10
 	// Linux has a priority for each thread, and the worker's process group holds them all.
-	p.demoted = p.demoted || syscall.Setpriority(syscall.PRIO_PGRP, p.cmd.Process.Pid, lowest) == nil
+	p.demoted = p.demoted || syscall.Setpriority(syscall.PRIO_PGRP, p.cmd.Process.Pid, nice) == nil
 }
 
 func closeAll(files ...*os.File) {
