@@ -103,3 +103,16 @@ func TestAnUpgradeByHandEndsTheHealthyRevision(t *testing.T) {
 	p.run("helm", "rollback", "app", "1")
 	p.AwaitField("HelmRelease/app", "status.healthy", "<nil>")
 }
+
+func TestAnUninstallLeavesWhatWasNeverOnRecord(t *testing.T) {
+	p := parallelProject(t, app(nil))
+	p.release("")
+	// Without its values, the HelmRelease does not adopt the next revision.
+	p.declare("app", "valuesFrom: [{kind: ConfigMap, name: absent}]")
+	p.await("app", failing("ValuesFailed"))
+	p.run("helm", "upgrade", "app", "./chart", "--set=claim=true", "--force-conflicts")
+	p.Delete("HelmRelease/app")
+	p.AwaitGone("HelmRelease/app")
+	p.WantAbsent("Secret/sh.helm.release.v1.app.v2")
+	p.Live("PersistentVolumeClaim/data")
+}

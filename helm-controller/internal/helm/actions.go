@@ -246,6 +246,11 @@ func (s *session) uninstall(keepData bool) error {
 			return err
 		}
 		wrapped.uninstalling = true
+		// Someone else's revision may have objects that are on no record, and so in no plan.
+		helms := s.Stored.Newest.Inventory()
+		for id := range helms {
+			wrapped.spared[id] = true
+		}
 		for _, leftover := range all {
 			wrapped.spared[leftover.ID] = leftover.Fate != prune.Doomed && leftover.Fate != prune.Terminating
 		}
@@ -255,7 +260,6 @@ func (s *session) uninstall(keepData bool) error {
 		if _, err := uninstall.Run(s.Stored.Identity.ReleaseName); err != nil {
 			return errors.Join(err, wrapped.deleteErr)
 		}
-		helms := s.Stored.Newest.Inventory()
 		all = slices.DeleteFunc(all, func(leftover prune.Leftover) bool {
 			_, inRelease := helms[leftover.ID]
 			return inRelease && leftover.Fate == prune.Doomed
