@@ -105,6 +105,10 @@ type DeliveryStatus struct {
 	// The objects that were applied, or may have been.
 	// +optional
 	Inventory *Inventory `json:"inventory,omitempty"`
+
+	// The objects that the newest inputs ask for. Other apps do not delete them.
+	// +optional
+	Declared *Declaration `json:"declared,omitempty"`
 }
 
 // PruneBaseline describes the last state in which nothing was left to prune.

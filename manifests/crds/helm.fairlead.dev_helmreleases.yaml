@@ -1050,6 +1050,139 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              declared:
+                description: The objects that the newest inputs ask for. Other apps
+                  do not delete them.
+                properties:
+                  childVersions:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      For each kind of app, the newest resourceVersion among the children that were applied.
+                      A reader whose watch is behind that may not know all of them.
+                    type: object
+                  cluster:
+                    description: The cluster that the objects go to, unless it is
+                      the controller's own.
+                    properties:
+                      host:
+                        description: The address of the API server.
+                        type: string
+                      install:
+                        description: The id of this Fairlead install, as the labels
+                          of the objects there have it.
+                        type: string
+                      uid:
+                        description: The UID of the namespace kube-system, if it may
+                          be read.
+                        type: string
+                    required:
+                    - host
+                    type: object
+                  clusterUnknown:
+                    description: The cluster could not be identified.
+                    type: boolean
+                  generation:
+                    description: The generation of the spec that it was made for.
+                    format: int64
+                    type: integer
+                  inputs:
+                    description: What it was made from. It is out of date once one
+                      of them has changed.
+                    items:
+                      description: DeclarationInput is a source, ConfigMap or Secret
+                        at one version.
+                      properties:
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          type: string
+                        version:
+                          description: An artifact's digest, or a UID and resourceVersion.
+                            It is unset if there is none.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                  objects:
+                    description: Six bytes of a hash of each object's id, sorted.
+                    format: byte
+                    type: string
+                  unknown:
+                    description: The objects that cannot be listed.
+                    items:
+                      description: UnknownObjects narrows down the objects that an
+                        app may want, but cannot list.
+                      properties:
+                        affixed:
+                          description: The spec adds a prefix or suffix to the names
+                            in the files.
+                          type: boolean
+                        child:
+                          description: The child that may want them, as an inventory
+                            id. It is unset for the app itself.
+                          type: string
+                        kind:
+                          description: Their kind, if it is known.
+                          type: string
+                        namespace:
+                          description: The namespace of the namespaced ones, if it
+                            is known.
+                          type: string
+                        paths:
+                          description: The folders of that source where the build
+                            starts.
+                          items:
+                            type: string
+                          type: array
+                        reason:
+                          description: Why they cannot be listed.
+                          type: string
+                        remote:
+                          description: The child has a kubeconfig.
+                          type: boolean
+                        source:
+                          description: The source whose files would mention them,
+                            if there is one.
+                          properties:
+                            kind:
+                              description: The object's kind.
+                              type: string
+                            name:
+                              description: The object's name.
+                              type: string
+                            namespace:
+                              description: The object's namespace.
+                              type: string
+                            version:
+                              description: An artifact's digest, or a UID and resourceVersion.
+                                It is unset if there is none.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - namespace
+                          type: object
+                        until:
+                          description: If set, they may be anywhere, but only the
+                            parent waits for them after this time.
+                          format: date-time
+                          type: string
+                      required:
+                      - reason
+                      type: object
+                    type: array
+                required:
+                - generation
+                type: object
               deferredObjects:
                 description: |-
                   The inventory ids of objects that Helm left out because they were suspended.

@@ -73,6 +73,14 @@ rules:
 - apiGroups:
   - source.fairlead.dev
   resources:
+  - buckets
+  - gitrepositories
+  - ocirepositories
+  verbs:
+  - patch
+- apiGroups:
+  - source.fairlead.dev
+  resources:
   - helmcharts
   verbs:
   - create

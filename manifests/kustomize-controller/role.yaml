@@ -70,3 +70,11 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - source.fairlead.dev
+  resources:
+  - buckets
+  - gitrepositories
+  - ocirepositories
+  verbs:
+  - patch

@@ -110,7 +110,7 @@ func (d *driver[T, S]) drive(ctx context.Context, pass *Pass[T, S]) error {
 		if app, applies := any(obj).(core.Deliverer); applies {
 			app.Delivery().Healthy = nil
 		}
-		pass.Watches.Release()
+		d.observeSuspended(ctx, pass)
 		return d.end(ctx, pass)
 	case d.namespaceIsTerminating(ctx, pass):
 		return nil

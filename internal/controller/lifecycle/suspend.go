@@ -40,6 +40,26 @@ func (d *driver[T, S]) readSuspension(ctx context.Context, pass *Pass[T, S]) (bo
 	return state.Active, nil
 }
 
+// SuspendedObserver is a Reconciler that keeps part of a suspended object's status up to date. It must write nothing else.
+type SuspendedObserver[T core.Object, S any] interface {
+	ObserveSuspended(ctx context.Context, pass *Pass[T, S])
+}
+
+func (d *driver[T, S]) observeSuspended(ctx context.Context, pass *Pass[T, S]) {
+	observer, observes := d.reconciler.(SuspendedObserver[T, S])
+	if !observes {
+		pass.Watches.Release()
+		return
+	}
+	pass.Suspended = true
+	// The only error is a panic, which run has logged.
+	_ = d.run(ctx, pass, func(ctx context.Context) error {
+		observer.ObserveSuspended(ctx, pass)
+		return nil
+	})
+	pass.Watches.Sweep()
+}
+
 // removeLapsedSuspension leaves annotations that come from a manifest, since
 // whoever applies it would only put them back.
 func (d *driver[T, S]) removeLapsedSuspension(ctx context.Context, pass *Pass[T, S]) error {

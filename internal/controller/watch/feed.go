@@ -53,6 +53,8 @@ type Feed[T any] struct {
 	failingSince time.Time
 	alarmed      bool
 	readers      map[types.NamespacedName]map[*Subscriber]struct{}
+	// unread holds the names that each caller of Changed has yet to be given.
+	unread map[*Subscriber]map[types.NamespacedName]struct{}
 }
 
 // View is what a feed knows about one object.
@@ -122,6 +124,7 @@ func (f *Feed[T]) unsubscribe(sub *Subscriber, name types.NamespacedName) {
 	f.noteLeaving(sub)
 	delete(f.missed, sub)
 	delete(f.waited, sub)
+	delete(f.unread, sub)
 	delete(f.readers[name], sub)
 	if len(f.readers[name]) == 0 {
 		delete(f.readers, name)
@@ -236,6 +239,9 @@ func (f *Feed[T]) announce(name types.NamespacedName, old T, existed bool, item 
 }
 
 func (f *Feed[T]) wake(name types.NamespacedName, delay time.Duration) {
+	for _, names := range f.unread {
+		names[name] = struct{}{}
+	}
 	for sub := range f.readers[name] {
 		sub.wake(delay)
 	}

@@ -45,8 +45,13 @@ func projectGenerator(obj *unstructured.Unstructured) generator {
 	}
 	status, ref := whole.Status, Ref{Kind: sourcev1.ArtifactGeneratorKind, Namespace: whole.Namespace, Name: whole.Name}
 	projected := generator{offers: make(map[string]Source, len(status.Inventory)), failure: failureIn(status.Conditions)}
+	state := stateOf(whole.Generation, status.LifecycleStatus)
+	var inputs []input
+	for _, observed := range status.ObservedSources {
+		inputs = append(inputs, input{ref: refOf(observed), digest: observed.Digest})
+	}
 	for _, entry := range status.Inventory {
-		projected.offers[entry.Name] = Source{Artifact: *entry.Artifact(), Generated: &Generation{
+		projected.offers[entry.Name] = Source{Artifact: *entry.Artifact(), State: state, inputs: inputs, Generated: &Generation{
 			Generator: ref, SpecDigest: status.ObservedSpecDigest, Inputs: status.ObservedSources, Pending: entry.Pending,
 		}}
 	}

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
@@ -38,6 +40,11 @@ type Ref struct {
 
 func (r Ref) String() string { return r.Kind + "/" + r.Namespace + "/" + r.Name }
 
+// Resource is where the API server serves the source.
+func (r Ref) Resource() schema.GroupVersionResource {
+	return sourcev1.GroupVersion.WithResource(plural(r.Kind))
+}
+
 // Source is a source's last good artifact. It is shared: do not edit it.
 type Source struct {
 	Ref      Ref
@@ -46,7 +53,11 @@ type Source struct {
 	Origin string
 	// Generated is nil unless an ArtifactGenerator made the artifact.
 	Generated *Generation
+	State     State
+	// Requested is the reconcile annotation, and Handled the last one that was acted on. They wake no reader.
+	Requested, Handled string
 
+	inputs []input
 	// failure says why the latest attempt has failed, if it has.
 	failure string
 	// generator is the one that an ExternalArtifact names.
@@ -74,6 +85,7 @@ func NewReader(clients watch.Clients, options Options) *Reader {
 		return was.Digest != is.Digest || was.Revision != is.Revision || was.URL != is.URL ||
 			was.Metadata[sourcev1.OriginRevisionKey] != is.Metadata[sourcev1.OriginRevisionKey] ||
 			!was.LastUpdateTime.Equal(&is.LastUpdateTime) || before.generator != after.generator ||
+			before.State != after.State || !slices.Equal(before.inputs, after.inputs) ||
 			before.failure != after.failure && (is.Digest == "" || options.RefuseFailing), 0
 	})
 	return &Reader{options: options, pool: pool, generators: newGeneratorPool(clients)}
@@ -115,7 +127,7 @@ func (r *Reader) find(ctx context.Context, sub *watch.Subscriber, ref Ref) (Sour
 }
 
 func lookUp[T any](ctx context.Context, sub *watch.Subscriber, pool *watch.Pool[T], ref Ref) (watch.View[T], error) {
-	scope := watch.Scope{Resource: sourcev1.GroupVersion.WithResource(plural(ref.Kind))}
+	scope := watch.Scope{Resource: ref.Resource()}
 	return pool.Feed(ctx, sub, scope).Get(sub, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name})
 }
 
@@ -130,12 +142,15 @@ func project(obj *unstructured.Unstructured) Source {
 	var fields struct {
 		Spec struct {
 			sourcev1.ExternalArtifactSpec `json:",inline"`
-			URL                           string         `json:"url"`
-			Ref                           map[string]any `json:"ref"`
+			URL                           string                `json:"url"`
+			Ref                           map[string]any        `json:"ref"`
+			Include                       []sourcev1.GitInclude `json:"include"`
 		} `json:"spec"`
 		Status struct {
 			core.LifecycleStatus `json:",inline"`
-			Artifact             core.Artifact `json:"artifact"`
+			Artifact             core.Artifact   `json:"artifact"`
+			Included             []core.Artifact `json:"includedArtifacts"`
+			SourceRevision       string          `json:"observedSourceArtifactRevision"`
 		} `json:"status"`
 	}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &fields); err != nil {
@@ -149,7 +164,28 @@ func project(obj *unstructured.Unstructured) Source {
 	if ref, err := json.Marshal(fields.Spec.Ref); err == nil && fields.Spec.URL != "" {
 		source.Origin = fields.Spec.URL + " " + string(ref)
 	}
+	kind := obj.GetKind()
+	if kind == sourcev1.ExternalArtifactKind {
+		return source
+	}
+	source.Requested, source.Handled = obj.GetAnnotations()[core.ReconcileAnnotation], fields.Status.LastHandledReconcileAt
+	source.State = stateOf(obj.GetGeneration(), fields.Status.LifecycleStatus)
+	source.State.Polls = kind != sourcev1.HelmChartKind && fields.Spec.Ref["commit"] == nil && fields.Spec.Ref["digest"] == nil
+	if from := fields.Spec.SourceRef; from != nil && from.Kind != sourcev1.HelmRepositoryKind {
+		source.inputs = []input{{ref: Ref{Kind: from.Kind, Namespace: obj.GetNamespace(), Name: from.Name}, revision: fields.Status.SourceRevision}}
+	}
+	for i, include := range fields.Spec.Include[:min(len(fields.Spec.Include), len(fields.Status.Included))] {
+		ref := Ref{Kind: kind, Namespace: obj.GetNamespace(), Name: include.Repository.Name}
+		source.inputs = append(source.inputs, input{ref: ref, digest: fields.Status.Included[i].Digest})
+	}
 	return source
+}
+
+func stateOf(generation int64, status core.LifecycleStatus) State {
+	state := State{Generation: generation, Reconciled: status.ObservedGeneration > 0, Failing: lifecycle.IsFailing(status.Conditions)}
+	state.Suspended = apimeta.IsStatusConditionTrue(status.Conditions, core.SuspendedCondition)
+	state.SpecPending = state.Reconciled && !state.Suspended && status.ObservedGeneration != generation
+	return state
 }
 
 func failureIn(conditions []metav1.Condition) string {

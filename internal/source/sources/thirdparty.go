@@ -46,7 +46,7 @@ func (t ThirdParties) admit(ref Ref, source Source) (Source, error) {
 		return found && plainPath.MatchString(rest)
 	})
 	if source.Artifact.Digest != "" && !allowed {
-		return Source{}, errclass.Terminal(core.AccessDeniedReason, fmt.Errorf(
+		return Source{Artifact: core.Artifact{Digest: source.Artifact.Digest}}, errclass.Terminal(core.AccessDeniedReason, fmt.Errorf(
 			"%s does not come from an ArtifactGenerator, and its URL is not a plain path below one that --%s allows", ref, thirdPartiesFlag))
 	}
 	// Without a path, it passes for no file of the store, and shares no download with one.

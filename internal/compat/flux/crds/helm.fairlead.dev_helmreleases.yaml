@@ -747,6 +747,92 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              declared:
+                properties:
+                  childVersions:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  cluster:
+                    properties:
+                      host:
+                        type: string
+                      install:
+                        type: string
+                      uid:
+                        type: string
+                    required:
+                    - host
+                    type: object
+                  clusterUnknown:
+                    type: boolean
+                  generation:
+                    format: int64
+                    type: integer
+                  inputs:
+                    items:
+                      properties:
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                  objects:
+                    format: byte
+                    type: string
+                  unknown:
+                    items:
+                      properties:
+                        affixed:
+                          type: boolean
+                        child:
+                          type: string
+                        kind:
+                          type: string
+                        namespace:
+                          type: string
+                        paths:
+                          items:
+                            type: string
+                          type: array
+                        reason:
+                          type: string
+                        remote:
+                          type: boolean
+                        source:
+                          properties:
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                            namespace:
+                              type: string
+                            version:
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - namespace
+                          type: object
+                        until:
+                          format: date-time
+                          type: string
+                      required:
+                      - reason
+                      type: object
+                    type: array
+                required:
+                - generation
+                type: object
               deferredObjects:
                 items:
                   type: string
