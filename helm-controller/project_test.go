@@ -15,6 +15,7 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -230,11 +231,14 @@ func (p *project) finishRollout(image string) {
 
 func (p *project) requests() []testenv.Request {
 	return env.Requests(func(request testenv.Request) bool {
-		return request.User == controllerUser && request.Namespace == p.Namespace && request.Verb != "watch"
+		// The repository is asked to fetch for the deletions of other tests.
+		return request.User == controllerUser && request.Namespace == p.Namespace && request.Verb != "watch" && request.Resource != "gitrepositories"
 	})
 }
 
 func (p *project) end() {
+	// The deletions of later tests would have it fetch again and again.
+	check(p.t, client.IgnoreNotFound(env.Client.Patch(context.Background(), p.Named("GitRepository/repo"), client.RawPatch(types.MergePatchType, []byte(`{"spec":{"suspend":true}}`)))))
 	var list helmv1.HelmReleaseList
 	check(p.t, env.Client.List(context.Background(), &list, client.InNamespace(p.Namespace)))
 	for _, hr := range list.Items {

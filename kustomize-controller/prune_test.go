@@ -97,8 +97,8 @@ func TestADeniedDeletionShowsAndIsRetried(t *testing.T) {
 	p.commit(files{"app/b.yaml": configMap("b", "2")})
 	p.AwaitField("ConfigMap/b", "data.value", "2")
 	lift()
+	p.AwaitGone("ConfigMap/a")
 	p.await("app", p.applied)
-	p.WantAbsent("ConfigMap/a")
 }
 
 func TestObjectsOfAKindThatIsGoneCountAsGone(t *testing.T) {

@@ -61,6 +61,8 @@ func (a *App) seekApproval(ctx context.Context, backend Backend, candidate, admi
 	}
 	proposal, leftovers, err := a.propose(ctx, candidate, preview)
 	switch {
+	case a.keepsPlan(err):
+		return rollout.Held, nil, nil
 	case err != nil:
 		return rollout.Unknown, nil, errclass.Retry(meta.PruneFailedReason, err)
 	case !a.gate(proposal):
@@ -103,12 +105,14 @@ func (a *App) propose(ctx context.Context, candidate *Revision, preview Preview)
 // gate reports whether a proposal may be carried out. If not, status.plan says what waits.
 func (a *App) gate(proposal plan.Proposal) bool {
 	before := a.approvedPlan()
+	a.Memory.askingSince = time.Time{}
 	proposal.Revision, proposal.Reason = *a.eventRevision, a.Mask.Text(proposal.Reason)
 	proceed := plan.Gate(a.Object, proposal)
 	if a.wholePlan = nil; a.Status.Plan != nil {
 		a.maskNewNames(a.Status.Plan.Objects)
 	}
 	if !proceed {
+		a.Memory.moves.AskAgain()
 		if a.Status.Plan.Truncated {
 			a.wholePlan = plan.Objects(proposal.Steps)
 			a.maskNewNames(a.wholePlan)

@@ -17,6 +17,7 @@ import (
 	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/window"
 	"fairlead.dev/internal/redact"
@@ -67,7 +68,9 @@ type Memory struct {
 	calendar   window.Calendar
 
 	// These are when a grace period began.
-	waitingSince, conflictSince, deletedAt, handoverSince time.Time
+	waitingSince, conflictSince, deletedAt, handoverSince, askingSince, undeclaredSince time.Time
+	// moves is about the deletions that other apps are asked about.
+	moves ownership.Memory
 	// relabelAt is when a refused change of the install's id may be tried again.
 	relabelAt time.Time
 	// deleting is set once finalizing has begun to delete, and sentEvents holds what it has reported.
@@ -106,8 +109,10 @@ type App struct {
 	Spec   Spec
 	Status *core.DeliveryStatus
 	Memory *Memory
-	// Moves is nil for a kind whose objects do not move.
-	Moves Moves
+	// backend is set when the pass begins.
+	backend Backend
+	// stopEarlyWrite calls off what declareEarly has scheduled.
+	stopEarlyWrite func()
 
 	// These are the lifecycle.Pass's.
 	Watches              *watch.Subscriber
@@ -121,7 +126,8 @@ type App struct {
 
 	// Connect sets these.
 	Place
-	Inventory inventory.Set
+	Inventory  inventory.Set
+	identified bool
 	// prepare sets this.
 	barrier plan.Barrier
 	// settings identifies the spec and the variables of the candidate, once they are resolved.
@@ -153,6 +159,6 @@ func NewApp[T core.Deliverer, S any](engine *Engine, pass *lifecycle.Pass[T, S],
 	return &App{
 		Engine: engine, Reporter: pass, Object: obj, Name: client.ObjectKeyFromObject(obj), Spec: spec, Status: obj.Delivery(), Memory: memory,
 		Watches: pass.Watches, Mask: pass.Mask, Requested: pass.Requested, suspended: pass.Suspended, eventRevision: &pass.Revision,
-		started: pass.Now(), wasReady: lifecycle.IsReady(obj),
+		started: pass.Now(), wasReady: lifecycle.IsReady(obj), stopEarlyWrite: func() {},
 	}
 }

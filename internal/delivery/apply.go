@@ -14,10 +14,12 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
@@ -127,7 +129,9 @@ func (a *App) Request(revision *Revision, round Round) converge.Request {
 			return digest != "" && digest == revision.Digests[item.Manifest.ID]
 		},
 		RunAgain: func(id manifest.ID) bool { return a.Requested && a.Inventory[id].Failed },
-		MayAdopt: a.mayAdopt,
+		MayAdopt: func(ctx context.Context, id manifest.ID, kind tracker.OwnerLabels, from types.NamespacedName) (bool, error) {
+			return a.mayAdopt(ctx, revision, id, ownership.IDOf(ownership.KindOf(kind), from))
+		},
 		MayRecreate: func(ctx context.Context, id manifest.ID, uid types.UID) bool {
 			return round.recreate[uid] || (!a.Spec.Guarded || !a.Pruner().LosesData(ctx, id)) && a.admitsRecreation(revision, uid)
 		},

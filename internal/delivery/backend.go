@@ -9,6 +9,7 @@ import (
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/delivery/rollout"
@@ -23,6 +24,9 @@ type Backend interface {
 	Resolve(context.Context) (Inputs, error)
 	// Render returns the candidate, or nil while that is being rendered beside the pass. It writes nothing.
 	Render(context.Context, Inputs) (*Revision, error)
+	// Declare lists the objects that an artifact and the other newest inputs ask for, whatever keeps them from being applied.
+	// It writes nothing, and is also called for a suspended app, without Resolve and perhaps without a Target.
+	Declare(context.Context, sources.Source) (ownership.Build, error)
 	// Preview finds what a candidate would write.
 	Preview(context.Context, *Revision) (Preview, error)
 	// Begin makes a candidate the admitted revision, or returns false if it has to prepare for that. deletions are for an Atomic app.
@@ -92,6 +96,8 @@ type Revision struct {
 
 	// Spare, if set, says why an object that the revision lacks has to stay for now, or returns "".
 	Spare func(context.Context, cluster.Location) (string, error)
+	// IsRollback says that it undoes a failed revision. It then deletes only what that created, and waits for no other app.
+	IsRollback bool
 	// Uninstall is set if all objects have to go before this revision can come.
 	Uninstall *Uninstall
 }

@@ -24,8 +24,15 @@ import (
 var ErrYielded = errors.New("the pass has yielded")
 
 // Reconcile is one pass over one app, from top to bottom.
-func (a *App) Reconcile(ctx context.Context, backend Backend) (lifecycle.Result, error) {
+func (a *App) Reconcile(ctx context.Context, backend Backend) (result lifecycle.Result, err error) {
 	defer a.syncPlanPages(ctx)
+	var cause error
+	a.backend = backend
+	defer func() {
+		if !errors.Is(cause, ErrYielded) {
+			a.declareAfter(ctx, result)
+		}
+	}()
 	if err := a.prepare(ctx, backend); err != nil {
 		a.MarkHealthUnknown()
 		a.observeUnapplied(err)
@@ -36,6 +43,7 @@ func (a *App) Reconcile(ctx context.Context, backend Backend) (lifecycle.Result,
 	if errors.Is(cause, ErrYielded) {
 		return lifecycle.Result{}, nil
 	}
+	a.declareEarly(ctx, candidate)
 	pass := a.advance(ctx, backend, candidate, cause)
 	// A plan that pruning has just made is a rollback's, which needs no source to run.
 	if isBroken(pass.Cause) && pass.outcomes[rollout.Prune] == rollout.Due {
@@ -49,7 +57,7 @@ func (a *App) Reconcile(ctx context.Context, backend Backend) (lifecycle.Result,
 		return lifecycle.Result{}, err
 	}
 
-	result, err := backend.Conclude(ctx, a.judge(pass))
+	result, err = backend.Conclude(ctx, a.judge(pass))
 	a.recordHealthy(pass)
 	a.recordSettings(pass)
 	a.recordChange(pass)
@@ -152,7 +160,7 @@ func (a *App) advance(ctx context.Context, backend Backend, candidate *Revision,
 				pass.Last = backend.Advance(ctx, action.Step)
 			}
 		case rollout.Prune:
-			pass.Last = ProgressOf(errclass.Retry(meta.PruneFailedReason, a.prune(ctx, pass.Admitted)))
+			pass.Last = ProgressOf(errclass.Retry(meta.PruneFailedReason, a.noteUnanswered(a.prune(ctx, pass.Admitted))))
 		}
 		pass.outcomes[action.Step] = pass.Last.Outcome
 	}

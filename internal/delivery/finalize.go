@@ -15,6 +15,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/text/phrase"
@@ -29,6 +30,7 @@ const (
 
 // Finalize returns nil once the objects of a deleted app are gone, or are to stay.
 func (a *App) Finalize(ctx context.Context, backend Backend) error {
+	a.backend = backend
 	a.InGracePeriod(&a.Memory.deletedAt, depgraph.Together)
 	if !a.Spec.DeletesObjects {
 		return nil
@@ -97,7 +99,7 @@ func (a *App) DeleteAll(ctx context.Context) error {
 			leftovers[i].Fate = prune.Kept
 		}
 	}
-	if err := a.spareMoving(ctx, leftovers, nil, a.fateOfMoving); err != nil {
+	if err := a.spareMoving(ctx, leftovers, "", a.fateOfMoving); err != nil {
 		return err
 	}
 	prune.SpareContainers(leftovers)
@@ -117,17 +119,17 @@ func (a *App) DeleteAll(ctx context.Context) error {
 	}
 	moving := slices.DeleteFunc(leftovers, func(leftover prune.Leftover) bool { return !isMoving(leftover) })
 	if unclaimed := prune.WithFate(moving, prune.Kept); len(unclaimed) > 0 {
-		a.sendOnce(a.Warn, "Left for another Kustomization that has not taken them over yet. Until it does, nothing prunes: "+
+		a.sendOnce(a.Warn, "Left for another app that has not taken them over yet. Until it does, nothing prunes: "+
 			phrase.List(phrase.Strings(unclaimed), ", ", 5*ItemsToShow))
 	}
 	return nil
 }
 
 // fateOfMoving holds the deletion for a receiver, since what it has not taken over is on nobody's record once we are gone.
-func (a *App) fateOfMoving(claim Claim) prune.Fate {
+func (a *App) fateOfMoving(claim ownership.Claim) prune.Fate {
 	parent := tracker.KustomizationLabels.OwnerIn(a.Object.GetLabels())
 	switch {
-	case claim.By == a.Name:
+	case claim.By == a.id():
 		// Our namesake cannot be created while we exist.
 		return prune.Kept
 	case parent.Name != "" && parent.Install == "" && !claim.Redeclared, a.InGracePeriod(&a.Memory.handoverSince, handover):

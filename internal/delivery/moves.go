@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,94 +10,145 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 )
 
-// Moves knows what other apps want, so that an object which moves is never deleted on the way.
-type Moves interface {
-	// Receivers returns the claims on ids. applied are the app's own objects, and the apps among leaving do not count.
-	Receivers(ctx context.Context, ids []manifest.ID, applied []converge.Outcome, leaving []plan.Step) (map[manifest.ID]Claim, error)
-	// MayAdopt says whether an object may be taken from another app of the same kind.
-	MayAdopt(ctx context.Context, id manifest.ID, from types.NamespacedName) (bool, error)
-	// CheckNotSuperseded fails if the app's source has moved on, and so may have an object back that the others were asked about.
-	CheckNotSuperseded(context.Context) error
-}
-
-// Claim says that an object is, or may be, on its way to another app.
-type Claim struct {
-	By types.NamespacedName
-	// Doubt is empty if By surely wants the object. Otherwise it says why that cannot be told.
-	Doubt string
-	// Until is when to ask again although no watch has spoken, or zero.
-	Until time.Time
-	// Redeclared says that the asker's parent is waiting to create it again, and so does not get further until it has gone.
-	Redeclared bool
-}
-
-const movingNote = "it is moving to Kustomization "
+const (
+	// quietAnswers is how long Ready waits for what the other apps have to say of a deletion. As a rule they are through sooner.
+	quietAnswers = 5 * time.Second
+	movingNote   = "it is moving to "
+)
 
 func isMoving(leftover prune.Leftover) bool { return strings.HasPrefix(leftover.Note, movingNote) }
 
-func (a *App) mayAdopt(ctx context.Context, id manifest.ID, from types.NamespacedName) (bool, error) {
-	if a.Moves == nil {
-		return false, nil
-	}
-	return a.Moves.MayAdopt(ctx, id, from)
+// IsUnanswered reports whether err is a wait for other apps to say what they want.
+func IsUnanswered(err error) bool {
+	_, is := errors.AsType[*ownership.PendingError](err)
+	return is
 }
 
-func (a *App) checkNotSuperseded(ctx context.Context) error {
-	if a.Moves == nil {
-		return nil
+func (a *App) question() ownership.Question {
+	return ownership.Question{Asker: a.Object, Cluster: a.Cluster, Now: a.Now(), Watches: a.Watches}
+}
+
+// awaitAnswers makes a waiting error of a missing answer about ids.
+func (a *App) awaitAnswers(err error, ids []manifest.ID) error {
+	pending, is := errors.AsType[*ownership.PendingError](err)
+	if !is {
+		return fmt.Errorf("asking whether objects have moved: %w", err)
 	}
-	return a.Moves.CheckNotSuperseded(ctx)
+	a.WakeAt(pending.Until)
+	if a.InGracePeriod(&a.Memory.askingSince, quietAnswers) {
+		pending = &ownership.PendingError{Reason: "the other apps are being asked whether they want it"}
+	}
+	return errclass.Wait(ReasonPruneWaiting, fmt.Errorf("the deletion of %s waits: %w", listIDs(ids), pending))
+}
+
+// keepsPlan reports whether err is a wait for other apps while a plan waits too. That plan then stands, with its id.
+func (a *App) keepsPlan(err error) bool {
+	if !IsUnanswered(err) || a.Status.Plan == nil || a.Status.Plan.Approved {
+		return false
+	}
+	if a.HoldBack(a.planReason(), a.describePlan()); !a.InGracePeriod(&a.Memory.askingSince, quietAnswers) {
+		a.Note(ReasonPruneWaiting, err.Error())
+	}
+	return true
+}
+
+// noteUnanswered takes the error of pruning. A longer wait for other apps leaves Ready alone.
+func (a *App) noteUnanswered(err error) error {
+	switch {
+	case !IsUnanswered(err):
+		return err
+	case a.keepsPlan(err):
+	case a.InGracePeriod(&a.Memory.askingSince, quietAnswers):
+		return err
+	case a.isShown("the deletion of "):
+		// The app that is waited for changes as they answer.
+		a.Note(ReasonPruneWaiting, err.Error())
+	default:
+		a.HoldBack(ReasonPruneWaiting, err.Error())
+	}
+	return nil
 }
 
 // spareMoving gives the leftovers that another app wants the fate for that receiver. It holds those that one might want.
-func (a *App) spareMoving(ctx context.Context, leftovers []prune.Leftover, applied []converge.Outcome, fateFor func(Claim) prune.Fate) error {
-	if a.Moves == nil {
+// digest is the artifact that they have left, or empty.
+func (a *App) spareMoving(ctx context.Context, leftovers []prune.Leftover, digest string, fateFor func(ownership.Claim) prune.Fate) error {
+	ids := prune.WithFate(leftovers, prune.Doomed)
+	if len(ids) == 0 {
+		a.Memory.moves = ownership.Memory{}
 		return nil
 	}
-	claims, err := a.Moves.Receivers(ctx, prune.WithFate(leftovers, prune.Doomed), applied, nil)
+	a.declare(ctx)
+	question := a.question()
+	question.Artifact = digest
+	claims, err := a.Index.Receivers(ctx, question, &a.Memory.moves, ids)
 	if err != nil {
-		return fmt.Errorf("asking whether objects have moved: %w", err)
+		return a.awaitAnswers(err, ids)
 	}
 	for i := range leftovers {
 		leftover := &leftovers[i]
 		switch claim, claimed := claims[leftover.ID]; {
-		case claimed && claim.Doubt == "":
-			leftover.Fate, leftover.Note = fateFor(claim), movingNote+claim.By.String()
-		case claimed:
-			leftover.Fate, leftover.Until = prune.Held, claim.Until
-			leftover.Note = fmt.Sprintf("it may be moving to Kustomization %s, but %s", claim.By, claim.Doubt)
+		case !claimed || leftover.Fate != prune.Doomed:
+		case claim.Doubt == "":
+			leftover.Fate, leftover.Note, leftover.Reserved = fateFor(claim), movingNote+ownership.Describe(claim.By), true
+		default:
+			leftover.Fate, leftover.Until, leftover.Reserved = prune.Held, claim.Until, true
+			leftover.Note = fmt.Sprintf("it may be moving to %s, but %s", ownership.Describe(claim.By), claim.Doubt)
 		}
 	}
 	return nil
 }
 
 // spareMovingFromChild returns a prune.Cascade's Spare, which leaves out what does not go with a child because it has moved or is moving.
-func (a *App) spareMovingFromChild(
-	applied []converge.Outcome, residents []prune.Resident,
-) func(context.Context, manifest.ID, []manifest.ID, []plan.Step) ([]manifest.ID, error) {
+func (a *App) spareMovingFromChild(residents []prune.Resident) func(context.Context, manifest.ID, []manifest.ID, []plan.Step) ([]manifest.ID, error) {
 	return func(ctx context.Context, child manifest.ID, objects []manifest.ID, steps []plan.Step) ([]manifest.ID, error) {
-		if a.Moves == nil {
-			return objects, nil
-		}
 		ours := map[manifest.ID]bool{}
 		for _, resident := range residents {
 			ours[resident.ID] = child != a.self()
 		}
 		// A child still lists what has just been taken over from it.
-		objects = slices.DeleteFunc(objects, func(id manifest.ID) bool { return ours[id] })
-		if child.Kind != a.Kind.Kind || !a.IsLocal() {
+		if objects = slices.DeleteFunc(objects, func(id manifest.ID) bool { return ours[id] }); !a.IsLocal() {
 			return objects, nil
 		}
-		claims, err := a.Moves.Receivers(ctx, objects, applied, steps)
+		question := a.question()
+		question.Leaving = map[manifest.ID]bool{}
+		for _, step := range steps {
+			question.Leaving[step.ID] = true
+		}
+		claims, err := a.Index.Claims(ctx, question, objects)
 		return slices.DeleteFunc(objects, func(id manifest.ID) bool {
 			claim, found := claims[id]
 			return found && claim.Doubt == ""
 		}), err
+	}
+}
+
+// mayAdopt says whether an object of revision may be taken from another app.
+func (a *App) mayAdopt(ctx context.Context, revision *Revision, id, from manifest.ID) (bool, error) {
+	// Pruning follows the apply, so to wait for a child that the revision drops, or one that goes with it, would be to wait for ever.
+	if child, err := a.Index.DeletedWith(ctx, a.Watches, from, a.self()); err != nil {
+		return false, err
+	} else if entry, recorded := a.Inventory[child]; recorded && !entry.Keep && a.Spec.Prune && !a.planner(revision, nil).Keeps(child) {
+		return true, nil
+	}
+	wanted, err := a.Index.StillWants(ctx, a.question(), from, id)
+	if IsUnanswered(err) {
+		err = errclass.Wait(ReasonOwnershipConflict, err)
+	}
+	return !wanted && err == nil, err
+}
+
+// AskOwner returns a function for work beside the pass, which tells whether an object's owner of the other kind still wants it.
+func (a *App) AskOwner() func(context.Context, *watch.Subscriber, types.NamespacedName, manifest.ID) (bool, error) {
+	index, identity, kind := a.Index, a.Cluster, ownership.KindOf(a.Kind.Labels.OtherKind())
+	return func(ctx context.Context, sub *watch.Subscriber, owner types.NamespacedName, id manifest.ID) (bool, error) {
+		return index.StillWants(ctx, ownership.Question{Cluster: identity, Watches: sub}, ownership.IDOf(kind, owner), id)
 	}
 }

@@ -72,6 +72,7 @@ func (a *App) findPlace(ctx context.Context) (err error) {
 		a.Mask.Include(a.Target.Credentials)
 		a.Cluster, err = a.Connector.IdentifyAsInstall(ctx, a.Watches, a.Target.Cluster, a.Process.Namespace)
 	}
+	a.identified = err == nil
 	if pinned := a.Memory.Pinned; pinned != nil && err == nil {
 		a.Place = *pinned
 		a.Mask.Include(a.Target.Credentials)
@@ -116,6 +117,10 @@ func (a *App) self() manifest.ID {
 	if !a.IsLocal() {
 		return manifest.ID{}
 	}
+	return a.id()
+}
+
+func (a *App) id() manifest.ID {
 	return manifest.ID{Group: a.Kind.Group, Kind: a.Kind.Kind, Namespace: a.Name.Namespace, Name: a.Name.Name}
 }
 

@@ -13,6 +13,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/manifest"
@@ -62,9 +63,7 @@ func (a *App) prune(ctx context.Context, admitted *Revision) error {
 		}
 	}
 	if proceed && len(leftovers) > 0 {
-		if err = a.checkNotSuperseded(ctx); err == nil {
-			err = admitted.Secrets.Error(a.delete(ctx, leftovers))
-		}
+		err = admitted.Secrets.Error(a.delete(ctx, leftovers))
 	}
 	a.settle(leftovers, proceed && err == nil)
 	return errors.Join(err, unexamined)
@@ -121,7 +120,7 @@ func (a *App) planner(revision *Revision, outcomes []converge.Outcome) prune.Pla
 			residents = append(residents, prune.Resident{Location: cluster.Location{ID: id}, Protected: true})
 		}
 	}
-	planner.Cascade = prune.Cascade{Pruner: a.Pruner(), Residents: residents, Spare: a.spareMovingFromChild(outcomes, residents)}
+	planner.Cascade = prune.Cascade{Pruner: a.Pruner(), Residents: residents, Spare: a.spareMovingFromChild(residents)}
 	planner.Hold = func(ctx context.Context, leftovers []prune.Leftover) error {
 		for i, leftover := range leftovers {
 			if revision.Spare == nil || leftover.Fate != prune.Doomed {
@@ -130,10 +129,13 @@ func (a *App) planner(revision *Revision, outcomes []converge.Outcome) prune.Pla
 			if why, err := revision.Spare(ctx, leftover.Location); err != nil {
 				return err
 			} else if why != "" {
-				leftovers[i].Fate, leftovers[i].Note = prune.Held, why
+				leftovers[i].Fate, leftovers[i].Note, leftovers[i].Reserved = prune.Held, why, true
 			}
 		}
-		return a.spareMoving(ctx, leftovers, outcomes, func(Claim) prune.Fate { return prune.Held })
+		if revision.IsRollback {
+			return nil
+		}
+		return a.spareMoving(ctx, leftovers, revision.Digest, func(ownership.Claim) prune.Fate { return prune.Held })
 	}
 	return planner
 }

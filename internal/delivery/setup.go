@@ -15,6 +15,7 @@ import (
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/source/sources"
 )
@@ -56,6 +57,7 @@ type Engine struct {
 	Artifacts *artifact.Cache
 	Keyring   keyring.Keyring
 	Graph     *depgraph.Graph
+	Index     *ownership.Index
 
 	verifyInterval time.Duration
 }
@@ -75,9 +77,11 @@ func NewEngine(ctx context.Context, process *controller.Process, kind Kind, opti
 		return nil, err
 	}
 	reader := sources.NewReader(process.Clients, sources.Options{ThirdParties: options.thirdParties})
+	artifacts := artifact.NewCache(artifact.CacheOptions{})
 	return &Engine{
 		Kind: kind, Process: process, Tenancy: tenancy, Connector: connector, Sources: reader,
-		Artifacts:      artifact.NewCache(artifact.CacheOptions{}),
+		Artifacts:      artifacts,
+		Index:          ownership.NewIndex(ownership.Readers{Clients: process.Clients, Sources: reader, Refs: process.Refs, Artifacts: artifacts, Tenancy: tenancy}),
 		Keyring:        keyring.Keyring{Options: options.keys, Refs: process.Refs, Namespace: process.Namespace},
 		Graph:          depgraph.New(process.Clients, reader, tenancy),
 		verifyInterval: options.verifyInterval,

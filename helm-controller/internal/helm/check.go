@@ -1,5 +1,7 @@
 package helm
 
+import "fairlead.dev/internal/build/helmchart"
+
 // Check renders build as the revision after one that another job is still rolling out, and returns it in the Outcome.
 // Helm's actions refuse to run meanwhile, even as a trial.
 func Check(build Build, follows int) Work {
@@ -8,17 +10,36 @@ func Check(build Build, follows int) Work {
 		if err == nil && follows > 0 {
 			err = s.checkChartName(source.Name())
 		}
-		if err == nil {
-			err = s.render(source, build.Values, follows)
-		}
 		if err != nil {
 			return err
 		}
-		release, err := summarize(s.ctx, s.Connection.Target, s.rendering.Release, s.compatibility)
-		if err == nil {
-			release.Conceal(s.Secrets)
-			s.outcome.Proposal = &Proposal{Release: release}
+		return s.renderOnly(source, build.Values, follows)
+	}
+}
+
+// List renders build as the next revision, whatever stands in the way of releasing it, and returns it in the Outcome.
+func List(build Build) Work {
+	return func(s *session) error {
+		source, err := build.Open(s.ctx)
+		if err != nil {
+			return err
 		}
+		follows := 0
+		if s.Stored.Exists() {
+			follows = s.Stored.Revisions[0].Version
+		}
+		return s.renderOnly(source, build.Values, follows)
+	}
+}
+
+func (s *session) renderOnly(source helmchart.Source, values map[string]any, follows int) error {
+	if err := s.render(source, values, follows); err != nil {
 		return err
 	}
+	release, err := summarize(s.ctx, s.Connection.Target, s.rendering.Release, s.compatibility)
+	if err == nil {
+		release.Conceal(s.Secrets)
+		s.outcome.Proposal = &Proposal{Release: release}
+	}
+	return err
 }

@@ -14,7 +14,7 @@ import (
 	"fairlead.dev/internal/manifest"
 )
 
-// spareHeld leaves the targets that a person has suspended or marked out of the action.
+// spareHeld leaves the targets that a person has suspended or marked out of the action. It takes the others over from Kustomizations.
 func (c *client) spareHeld(ctx context.Context, originals, targets kube.ResourceList) error {
 	s, target := c.session, c.session.Connection.Target
 	existing := make(map[manifest.ID]*resource.Info, len(originals))
@@ -25,10 +25,11 @@ func (c *client) spareHeld(ctx context.Context, originals, targets kube.Resource
 		at := locationOf(info)
 		view, watchErr := target.Tracker.Owned(ctx, s.watches, at.Resource, at.ID)
 		stamp := view.Item
+		var live *unstructured.Unstructured
 		// The watch does not see an object that is about to be taken over. Helm has put such a one among the originals.
 		if watchErr != nil || !view.Found && existing[at.ID] != nil {
-			live, err := target.Read(ctx, at)
-			if err != nil {
+			var err error
+			if live, err = target.Read(ctx, at); err != nil {
 				return fmt.Errorf("finding out whether %s is suspended: %w", at, err)
 			}
 			if live != nil {
@@ -37,6 +38,10 @@ func (c *client) spareHeld(ctx context.Context, originals, targets kube.Resource
 		}
 		if s.deferIfHeld(at.ID, stamp, c.rendersMark(info) || c.rendersMark(existing[at.ID])) {
 			c.spared[at.ID] = true
+		} else if live != nil {
+			if err := s.takeOver(ctx, at, live); err != nil {
+				return fmt.Errorf("taking over %s: %w", at, err)
+			}
 		}
 	}
 	return nil

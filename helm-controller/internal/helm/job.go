@@ -10,6 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/internal/cluster"
@@ -45,6 +47,8 @@ type Setting struct {
 	Secrets *redact.Set
 	// Derived checks what is rendered from secret inputs. Secrets includes what it finds.
 	Derived *redact.Derived
+	// StillWants tells whether a Kustomization wants an object that has its labels.
+	StillWants func(context.Context, *watch.Subscriber, types.NamespacedName, manifest.ID) (bool, error)
 	// Wake is called when the job has a proposal, news or an outcome.
 	Wake func(after time.Duration)
 	// Fence pauses the job while the owner is suspended.
@@ -116,6 +120,8 @@ type session struct {
 	compatibility core.Compatibility
 	// doomed are the dropped objects that the admitted revision may delete.
 	doomed []prune.Leftover
+	// ownersDeadline ends the wait for answers from StillWants.
+	ownersDeadline time.Time
 	// trial keeps the job from writing, and besides collects what it would write apart from the manifest.
 	trial   bool
 	besides []plan.Step

@@ -24,6 +24,7 @@ import (
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery"
+	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/source/sources"
 )
@@ -85,12 +86,45 @@ func (b *backend) findChart(ctx context.Context) (chartSource, error) {
 	if err != nil {
 		return chartSource{}, errclass.Retry(meta.ArtifactFailedReason, err)
 	}
-	status := view.Item.Status
-	found := chartSource{artifact: *status.Artifact, valuesFiles: status.ObservedValuesFiles, origin: origin}
+	return chartIn(view.Item, origin), nil
+}
+
+func chartIn(chart *sourcev1.HelmChart, origin sources.Ref) chartSource {
+	found := chartSource{artifact: *chart.Status.Artifact, valuesFiles: chart.Status.ObservedValuesFiles, origin: origin}
 	if origin.Kind != sourcev1.HelmRepositoryKind {
-		found.revision = status.ObservedSourceArtifactRevision
+		found.revision = chart.Status.ObservedSourceArtifactRevision
 	}
-	return found, nil
+	return found
+}
+
+// peekChart is findChart for one artifact, and writes nothing. It fails unless that is what the spec asks for.
+func (b *backend) peekChart(ctx context.Context, source sources.Source) (chartSource, error) {
+	origin := b.chartOrigin()
+	if source.Ref.Kind != sourcev1.HelmChartKind {
+		return chartSource{artifact: source.Artifact, origin: origin, revision: source.Artifact.Revision}, nil
+	}
+	name := types.NamespacedName{Namespace: source.Ref.Namespace, Name: source.Ref.Name}
+	view, err := b.charts.Feed(ctx, b.Watches, watch.Scope{Resource: helmCharts}).Get(b.Watches, name)
+	if err = cmp.Or(err, checkChart(name, view)); err != nil {
+		return chartSource{}, err
+	}
+	if b.hr.Spec.Chart != nil && !hasSpecOf(view.Item, b.wantedChart(name)) {
+		if watch.Older(view.Version, b.state.chartWritten) {
+			return chartSource{}, ownership.ErrBuilding
+		}
+		return chartSource{}, waitForChart(name)
+	}
+	// The two watches are a moment apart.
+	if view.Item.Status.Artifact.Digest != source.Artifact.Digest {
+		return chartSource{}, ownership.ErrBuilding
+	}
+	return chartIn(view.Item, origin), nil
+}
+
+func hasSpecOf(live, wanted *sourcev1.HelmChart) bool {
+	spec := live.Spec
+	spec.Suspend = false
+	return equality.Semantic.DeepEqual(spec, wanted.Spec)
 }
 
 // owesAnswer reports whether source-controller is going to echo a reconcile request.
@@ -205,12 +239,10 @@ func (b *backend) wantedChart(name types.NamespacedName) *sourcev1.HelmChart {
 }
 
 func isAsWanted(live, wanted *sourcev1.HelmChart) bool {
-	spec := live.Spec
-	spec.Suspend = false
 	includes := func(all, some map[string]string) bool {
 		return labels.SelectorFromValidatedSet(some).Matches(labels.Set(all))
 	}
-	return equality.Semantic.DeepEqual(spec, wanted.Spec) && includes(live.Labels, wanted.Labels) &&
+	return hasSpecOf(live, wanted) && includes(live.Labels, wanted.Labels) &&
 		includes(live.Annotations, wanted.Annotations) && live.Annotations[metadataAnnotation] == wanted.Annotations[metadataAnnotation]
 }
 

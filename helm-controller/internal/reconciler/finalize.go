@@ -79,6 +79,9 @@ func (b *backend) startRemoval(ctx context.Context) error {
 		}
 		return err
 	}
+	if !b.stored.Exists() && !historyToPurge {
+		return b.DeleteAll(ctx)
+	}
 	leftovers, err := b.Leftovers(ctx, b.removal())
 	if err != nil {
 		return errclass.Retry(failed(decide.Uninstall), err)

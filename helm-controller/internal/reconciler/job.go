@@ -4,15 +4,18 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"time"
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 )
 
@@ -31,6 +34,8 @@ type job struct {
 	tentative bool
 	// admitted is the revision that the job is applying, once it is.
 	admitted *helmv1.Snapshot
+	// reserved are the objects that an uninstall leaves for other apps.
+	reserved []manifest.ID
 	// failuresBefore are the counts that its failure adds to. To set them is safe to repeat, which to raise them is not.
 	failuresBefore failureCounts
 }
@@ -54,7 +59,14 @@ func (j *job) isForCandidate() bool {
 func (j *job) isPreparing() bool { return j.isForCandidate() && j.admitted == nil }
 
 func (b *backend) start(step decide.Step, work helm.Work, leftovers []prune.Leftover) *job {
+	var reserved []manifest.ID
+	for _, leftover := range leftovers {
+		if leftover.Reserved {
+			reserved = append(reserved, leftover.Recorded)
+		}
+	}
 	job := b.newJob(step, work, leftovers)
+	job.reserved = reserved
 	if step == decide.Rollback {
 		job.target = b.rollbackTarget()
 	}
@@ -74,7 +86,7 @@ func (b *backend) newJob(step decide.Step, work helm.Work, leftovers []prune.Lef
 	setting := helm.Setting{
 		Connection: b.connection, Owner: b.Owner(), Spec: b.hr.Spec.DeepCopy(), Stored: b.stored, Inventory: inventory, Leftovers: leftovers,
 		Rules: b.Memory.Rules, Secrets: b.state.secrets, Derived: &b.state.trace.Derived, Wake: b.Watches.Wake,
-		InstallNamespace: b.Pruner().InstallNamespace, Fence: b.fence,
+		InstallNamespace: b.Pruner().InstallNamespace, Fence: b.fence, StillWants: b.AskOwner(),
 	}
 	return &job{Job: b.runner.Start(setting, work), step: step, want: b.want, stored: b.stored, failuresBefore: b.failureCounts()}
 }
@@ -121,9 +133,11 @@ func (b *backend) pollJobs(ctx context.Context) error {
 
 // answer is given to a job at the end of the pass, when all that follows from it is in the status.
 type answer struct {
-	job       *job
-	proposal  *helm.Proposal
-	accepted  bool
+	job      *job
+	proposal *helm.Proposal
+	accepted bool
+	// deferred has the job go on waiting, since other apps have yet to say whether they want what it drops.
+	deferred  bool
 	deletions []prune.Leftover
 }
 
@@ -132,7 +146,7 @@ func (a *answer) accept(deletions []prune.Leftover) { a.accepted, a.deletions = 
 // acceptRollback needs nobody's approval, so what could hold data stays until someone gives one.
 func (b *backend) acceptRollback(ctx context.Context, job *job) {
 	release := b.answer.proposal.Release
-	deletions, err := b.Leftovers(ctx, &delivery.Revision{Unchecked: release.Items, Withheld: release.Withheld})
+	deletions, err := b.Leftovers(ctx, &delivery.Revision{Unchecked: release.Items, Withheld: release.Withheld, Spare: b.spareTakenOver, IsRollback: true})
 	if err != nil {
 		_ = b.backOffAfterError(job, err) // The next pass reports it.
 		return
@@ -149,6 +163,21 @@ func (b *backend) acceptRollback(ctx context.Context, job *job) {
 	b.answer.accept(deletions)
 }
 
+// spareTakenOver keeps a remediation from deleting an object that is older than the failed revisions, and so has moved there.
+func (b *backend) spareTakenOver(ctx context.Context, at cluster.Location) (string, error) {
+	var firstAttempt time.Time
+	for _, snapshot := range b.hr.Status.History {
+		if b.stored.Exists() && snapshot.Version > b.rollbackTarget() {
+			firstAttempt = snapshot.LastDeployed.Time
+		}
+	}
+	live, err := b.Target.Lookup(ctx, b.Watches, at, 0)
+	if err != nil || live.UID == "" || !live.CreatedAt.Before(firstAttempt) {
+		return "", err
+	}
+	return "a rollback deletes only what the failed revision created", nil
+}
+
 func (b *backend) recordProposal(job *job, snapshot helmv1.Snapshot) {
 	b.record(job.stored.Identity, b.answer.proposal.Release, snapshot)
 	job.admitted, job.failuresBefore = &snapshot, b.failureCounts()
@@ -160,7 +189,7 @@ func (b *backend) answerProposal(ctx context.Context, result lifecycle.Result) (
 	b.ended.cancel()
 	answer := b.answer
 	switch {
-	case answer == nil:
+	case answer == nil || answer.deferred:
 		return nil
 	case !answer.accepted:
 		if answer.proposal == b.rendered {

@@ -57,6 +57,7 @@ type state struct {
 	// attempt is about the candidate, and upkeep about all other jobs.
 	attempt attempt
 	upkeep  backoff
+	listing listing
 	// These are when a grace period began.
 	pendingSince, conflictSince time.Time
 }
@@ -65,6 +66,7 @@ type state struct {
 func (s *state) Close() {
 	s.job.cancel()
 	s.check.cancel()
+	s.listing.cancel()
 }
 
 type pass = lifecycle.Pass[*helmv1.HelmRelease, state]

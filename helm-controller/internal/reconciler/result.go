@@ -240,7 +240,9 @@ func (b *backend) recordUninstall(job *job, retained []manifest.ID) {
 		b.Status.Phase = core.PhaseRolledBack
 	}
 	b.Event(succeeded(job.step), message)
-	maps.DeleteFunc(b.Inventory, func(id manifest.ID, _ inventory.Entry) bool { return !slices.Contains(retained, id) })
+	maps.DeleteFunc(b.Inventory, func(id manifest.ID, _ inventory.Entry) bool {
+		return !slices.Contains(retained, id) && !slices.Contains(job.reserved, id)
+	})
 	b.ReplaceInventory(b.Inventory)
 	b.state.upkeep, b.state.attempt.renamed, b.hr.Status.DeferredObjects = backoff{}, nil, nil
 }

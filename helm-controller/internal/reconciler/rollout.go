@@ -104,7 +104,11 @@ func (b *backend) Advance(ctx context.Context, step rollout.Step) delivery.Progr
 	case needed == decide.Rollback && goesBack:
 		return b.startUpkeep(needed, helm.Rollback(b.rollbackTarget()), nil)
 	case needed == decide.Uninstall && (goesBack || *b.failures() == 0):
-		leftovers, err := b.Leftovers(ctx, b.removal())
+		removal := b.removal()
+		if goesBack {
+			removal.Spare, removal.IsRollback = b.spareTakenOver, true
+		}
+		leftovers, err := b.Leftovers(ctx, removal)
 		if err != nil {
 			return delivery.ProgressOf(errclass.Retry(failed(needed), err))
 		}
@@ -136,6 +140,9 @@ func (b *backend) RollBack(context.Context, error) (bool, error) {
 
 // Conclude implements delivery.Backend.
 func (b *backend) Conclude(ctx context.Context, verdict delivery.Verdict) (lifecycle.Result, error) {
+	if b.answer != nil {
+		b.answer.deferred = !b.answer.accepted && delivery.IsUnanswered(verdict.Cause)
+	}
 	if job := b.state.job; job != nil {
 		return b.describeJob(job)
 	}

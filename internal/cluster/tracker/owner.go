@@ -3,6 +3,7 @@ package tracker
 import (
 	"k8s.io/apimachinery/pkg/types"
 
+	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 )
@@ -38,6 +39,22 @@ var (
 	KustomizationLabels = OwnerLabels{Name: kustomizev1.NameLabel, Namespace: kustomizev1.NamespaceLabel, Install: kustomizev1.InstallLabel}
 	HelmReleaseLabels   = OwnerLabels{Name: helmv1.NameLabel, Namespace: helmv1.NamespaceLabel, Install: helmv1.InstallLabel}
 )
+
+// OtherKind returns the labels of the other kind of owner.
+func (l OwnerLabels) OtherKind() OwnerLabels {
+	if l == KustomizationLabels {
+		return HelmReleaseLabels
+	}
+	return KustomizationLabels
+}
+
+// FieldManager is the one that this kind of owner writes as.
+func (l OwnerLabels) FieldManager() string {
+	if l == KustomizationLabels {
+		return core.KustomizeFieldManager
+	}
+	return core.HelmFieldManager
+}
 
 // For returns the labels that mark an object as owner's.
 func (l OwnerLabels) For(owner Owner) map[string]string {

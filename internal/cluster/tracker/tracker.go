@@ -33,7 +33,7 @@ type Stamp struct {
 	Owner       Owner
 	Terminating bool
 	// DeletedAt is when a Terminating object was deleted.
-	DeletedAt time.Time
+	CreatedAt, DeletedAt time.Time
 	// Shared says that an owner of another kind has taken the object over, or declares it too.
 	Shared bool
 	// PartOfFairlead says that the object belongs to an install of Fairlead.
@@ -95,7 +95,7 @@ func (t *Tracker) look(ctx context.Context, sub *watch.Subscriber, scope watch.S
 func (t *Tracker) Stamp(obj metav1.Object) Stamp {
 	labels, annotations := obj.GetLabels(), obj.GetAnnotations()
 	stamp := Stamp{
-		UID: obj.GetUID(), Version: obj.GetResourceVersion(),
+		UID: obj.GetUID(), Version: obj.GetResourceVersion(), CreatedAt: obj.GetCreationTimestamp().Time,
 		Owner:       t.labels.OwnerIn(labels),
 		Terminating: obj.GetDeletionTimestamp() != nil,
 		fingerprint: t.fingerprint(obj),

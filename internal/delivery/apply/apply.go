@@ -61,6 +61,8 @@ type Applier struct {
 	Ignore IgnoreRules
 	// Force allows Recreate for every object.
 	Force bool
+	// Giver is the field manager of an owner of the other kind, from which the object is taken over with its fields.
+	Giver string
 	// ReadOnly keeps Compare from writing at all.
 	ReadOnly bool
 }

@@ -29,8 +29,8 @@ var neverFolded = []path{
 // IsPerson reports whether a field manager is kubectl, and so most likely a person.
 func IsPerson(manager string) bool { return strings.HasPrefix(manager, "kubectl") }
 
-func isFoldable(entry metav1.ManagedFieldsEntry, apiVersion string) bool {
-	return (IsPerson(entry.Manager) || entry.Manager == "before-first-apply") &&
+func (a *Applier) isFoldable(entry metav1.ManagedFieldsEntry, apiVersion string) bool {
+	return (IsPerson(entry.Manager) || entry.Manager == "before-first-apply" || a.Giver != "" && entry.Manager == a.Giver) &&
 		entry.Subresource == "" && entry.APIVersion == apiVersion
 }
 
@@ -48,7 +48,7 @@ func (a *Applier) fold(obj *unstructured.Unstructured, ignored []path) folding {
 	spared := slices.Concat(ignored, neverFolded, controlPaths(obj))
 	moved := fieldpath.NewSet()
 	for _, entry := range obj.GetManagedFields() {
-		if !isFoldable(entry, obj.GetAPIVersion()) {
+		if !a.isFoldable(entry, obj.GetAPIVersion()) {
 			result.entries = append(result.entries, entry)
 			continue
 		}

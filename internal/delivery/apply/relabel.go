@@ -15,7 +15,7 @@ import (
 func (a *Applier) compareLabels(change Change, live *unstructured.Unstructured) Change {
 	labels := live.GetLabels()
 	for key, ours := range a.Labels {
-		if theirs, found := labels[key]; found && theirs != ours {
+		if theirs, found := labels[key]; (found || a.Giver != "") && theirs != ours {
 			change.Action, change.labelsOnly, change.Fields = Update, true, []string{"metadata.labels"}
 		}
 	}

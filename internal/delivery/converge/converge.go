@@ -69,8 +69,8 @@ type Request struct {
 
 	// BeforeWrite gets all that may be written, and the new objects of the stage that is next. It must put them on record.
 	BeforeWrite func(ctx context.Context, intended []apply.Item, created []manifest.ID) error
-	// MayAdopt says whether an object may be taken from another owner of the same install.
-	MayAdopt func(ctx context.Context, id manifest.ID, from types.NamespacedName) (bool, error)
+	// MayAdopt says whether an object may be taken from another owner of the same install, or returns a waiting error until it can tell.
+	MayAdopt func(ctx context.Context, id manifest.ID, kind tracker.OwnerLabels, from types.NamespacedName) (bool, error)
 	// MayRecreate says whether a live object may be deleted to be created again.
 	MayRecreate func(ctx context.Context, id manifest.ID, uid types.UID) bool
 	// Saw is told of each object that was read or written; obj is nil if it is absent.
@@ -278,6 +278,7 @@ func (r *round) finish() Report {
 		if s.record != nil {
 			stamp := s.record.stamp
 			s.UID, s.Owner, s.Protected = stamp.UID, stamp.Owner, stamp.Directives.NoPrune || stamp.Directives.Ignore
+			s.Version = stamp.Version
 			s.Applied = s.record.applied == s.Item.Manifest.Hash()
 			r.report.Outcomes = append(r.report.Outcomes, s.Outcome)
 		}

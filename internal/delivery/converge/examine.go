@@ -101,28 +101,15 @@ func (r *round) examineLive(ctx context.Context, s *step, live *unstructured.Uns
 		r.settle(ctx, s, live, Waiting, "it is terminating", never)
 		return nil
 	}
-	if owner := r.Applier.Target.Tracker.Stamp(live).Owner; r.isForeign(owner) {
-		may, err := r.mayAdopt(ctx, s.Item.ID, owner)
-		switch {
-		case (!may || err != nil) && s.Item.Manifest.Directives.IfNotPresent:
-			r.settle(ctx, s, live, InSync, "", never)
-			return nil
-		case err != nil:
-			// Unwrapped, a failed download would pass for an outage of this cluster.
-			return errors.New(err.Error())
-		case !may:
-			r.settle(ctx, s, live, Conflict, "it belongs to "+owner.SeenBy(r.Owner), never)
-			return nil
-		}
-		// Taking an object over is a change, not a repair.
-		s.repair, s.record.applied, s.takenFrom = false, hash{}, owner.NamespacedName
+	applier := r.Applier
+	if settled, err := r.checkOwners(ctx, s, live, &applier); settled || err != nil {
+		return err
 	}
 	live, held, err := r.checkHold(ctx, s, live)
 	if held || err != nil {
 		return err
 	}
 
-	applier := r.Applier
 	applier.ReadOnly = s.repair && !r.SelfHeal
 	change, err := applier.Compare(ctx, s.Item, live)
 	switch {

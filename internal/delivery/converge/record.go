@@ -9,7 +9,6 @@ import (
 
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/manifest"
 )
 
 type hash = [sha256.Size]byte
@@ -61,18 +60,8 @@ func (r *round) mayAdoptNow(ctx context.Context, s *step) bool {
 	if verdict := s.record.verdict; verdict != Conflict && verdict != InSync || !r.isForeign(s.record.stamp.Owner) {
 		return false
 	}
-	may, err := r.mayAdopt(ctx, s.Item.ID, s.record.stamp.Owner)
-	return may || err != nil
-}
-
-func (r *round) mayAdopt(ctx context.Context, id manifest.ID, from tracker.Owner) (bool, error) {
-	switch {
-	case r.Applier.Target.IsOfAnotherInstall(ctx, from, r.Owner):
-		return false, nil
-	case from.NamespacedName == r.Owner.NamespacedName:
-		return true, nil
-	}
-	return r.MayAdopt(ctx, id, from.NamespacedName)
+	may, err := r.mayAdopt(ctx, s.Item.ID, r.Applier.Target.Tracker.Labels(), s.record.stamp.Owner)
+	return may || err != nil && !isUndecided(err)
 }
 
 func (r *round) isForeign(owner tracker.Owner) bool {

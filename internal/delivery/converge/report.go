@@ -49,9 +49,10 @@ type Outcome struct {
 	Applied bool
 	// Protected is true if the live object asks not to be pruned.
 	Protected bool
-	// UID and Owner are the live object's.
-	UID   types.UID
-	Owner tracker.Owner
+	// UID, Version and Owner are the live object's.
+	Version string
+	UID     types.UID
+	Owner   tracker.Owner
 }
 
 // Report is the outcome of a round.

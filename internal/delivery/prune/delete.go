@@ -2,7 +2,6 @@ package prune
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -10,9 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/depgraph"
@@ -145,15 +143,10 @@ func (p Pruner) reread(ctx context.Context, leftover *Leftover) error {
 	return err
 }
 
-// disown takes our labels off an object, so that its other owner can prune it one day.
+// disown leaves an object to its other owner, so that this one can change all of it, and prune it one day.
 func (p Pruner) disown(ctx context.Context, leftover Leftover) error {
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": leftover.UID, "labels": p.Target.Tracker.Labels().Removal()}})
-	if err != nil {
-		return err
-	}
-	_, err = p.Target.Endpoint(leftover.Location).Patch(ctx, leftover.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: core.LifecycleFieldManager})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return apply.HandOver(ctx, p.Target, leftover.Location, p.Target.Tracker.Labels(), nil, func(live *unstructured.Unstructured) bool {
+		stamp := p.Target.Tracker.Stamp(live)
+		return stamp.Owner == p.Owner && stamp.Shared
+	})
 }

@@ -53,6 +53,8 @@ type Leftover struct {
 	Note  string
 	Until time.Time
 	UID   types.UID
+	// Reserved says that it stays because another app wants it, may want it, or had it before.
+	Reserved bool
 
 	// Recorded is the object's key in the inventory.
 	Recorded manifest.ID

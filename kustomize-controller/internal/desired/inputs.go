@@ -42,6 +42,11 @@ func SourceOf(ks *kustomizev1.Kustomization) sources.Ref {
 	return sources.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, ks.Namespace), Name: ref.Name}
 }
 
+// AccessOf says where and as whom ks applies.
+func AccessOf(ks *kustomizev1.Kustomization) cluster.Access {
+	return cluster.Access{Namespace: ks.Namespace, ServiceAccountName: ks.Spec.ServiceAccountName, KubeConfig: ks.Spec.KubeConfig, Kustomization: ks.Name}
+}
+
 // Source returns the source of ks, if ks may use it.
 func (b *Builder) Source(ctx context.Context, sub *watch.Subscriber, ks *kustomizev1.Kustomization) (sources.Source, error) {
 	ref := SourceOf(ks)

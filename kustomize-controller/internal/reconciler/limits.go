@@ -10,9 +10,9 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/compat/flux"
+	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
-	"fairlead.dev/kustomize-controller/internal/claims"
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 
@@ -40,7 +40,7 @@ func (b *backend) recordLimits(ctx context.Context, set *desired.Set) error {
 	tenants, withAccounts := flux.Onboarding(set.Objects, b.ks.Namespace)
 	tenants = slices.DeleteFunc(tenants, isOld)
 	hasNewChild := slices.ContainsFunc(set.Objects, func(obj manifest.Object) bool {
-		return obj.GroupKind() == claims.KustomizationKind && !isOld(obj.ID)
+		return obj.GroupKind() == ownership.Kustomization && !isOld(obj.ID)
 	})
 	limits, err := tenancy.FluxLimits(ctx, b.Watches)
 	if err != nil {
@@ -48,7 +48,7 @@ func (b *backend) recordLimits(ctx context.Context, set *desired.Set) error {
 	}
 	installation := set.Installation
 	if b.IsLocal() && (hasNewChild && limits == nil || len(tenants) > 0) {
-		platform, err := b.claims.Platform(ctx, b.Watches, b.ks, set, b.Target.Cluster, len(tenants) > 0)
+		platform, err := b.platform.Find(ctx, b.Watches, b.ks, set, b.Target.Cluster, len(tenants) > 0)
 		if err != nil {
 			return err
 		}

@@ -18,14 +18,14 @@ import (
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/source/artifact"
-	"fairlead.dev/kustomize-controller/internal/claims"
 	"fairlead.dev/kustomize-controller/internal/desired"
+	"fairlead.dev/kustomize-controller/internal/platform"
 )
 
 type reconciler struct {
 	engine           *delivery.Engine
 	builder          *desired.Builder
-	claims           *claims.Finder
+	platform         *platform.Finder
 	allowRemoteFiles bool
 }
 
@@ -44,6 +44,8 @@ type builds struct {
 	newest, admitted, failed, healthy *desired.Set
 	// The status names those two by these contents, unless a write of it has been lost.
 	admittedContent, healthyContent string
+	// last spares Declare a build of its own.
+	last outcome
 	// applyFailed says that the last attempt to apply admitted has failed, and refusedSince when the server began to refuse it.
 	applyFailed  bool
 	refusedSince time.Time
@@ -101,24 +103,19 @@ func (r *reconciler) newBackend(p *pass) *backend {
 	ks, state, name := p.Object, p.State, client.ObjectKeyFromObject(p.Object)
 	if state.forget == nil {
 		state.engine.SecretNames = &redact.Set{}
-		state.forget = func() {
-			r.builder.Renderer.Forget(name.String())
-			r.claims.Forget(name)
-		}
+		state.forget = func() { r.builder.Renderer.Forget(name.String()) }
 	}
 	if stored := ks.Status.Inventory; stored != nil {
 		state.engine.SecretNames.Add(stored.SecretNames...)
 	}
 	migratePhase(ks)
-	b := &backend{reconciler: r, App: delivery.NewApp(r.engine, p, specOf(ks), &state.engine), ks: ks, state: state, yield: p.YieldIfQueueBusy}
-	b.Moves = b
-	return b
+	return &backend{reconciler: r, App: delivery.NewApp(r.engine, p, specOf(ks), &state.engine), ks: ks, state: state, yield: p.YieldIfQueueBusy}
 }
 
 func specOf(ks *kustomizev1.Kustomization) delivery.Spec {
 	spec := &ks.Spec
 	common := delivery.Spec{
-		Access: claims.AccessOf(ks), DependsOn: spec.DependsOn, Sync: spec.Sync.Sync, Ignore: spec.Ignore,
+		Access: desired.AccessOf(ks), DependsOn: spec.DependsOn, Sync: spec.Sync.Sync, Ignore: spec.Ignore,
 		Wait: spec.Wait, HealthChecks: spec.HealthChecks, HealthCheckExprs: spec.HealthCheckExprs,
 		Interval: spec.Interval.Duration, Timeout: ks.HealthTimeout(),
 		Prune: spec.Prune, Guarded: spec.PruneGuard != core.PruneGuardDisabled, SelfHeal: spec.SelfHeals(), Force: spec.Force,

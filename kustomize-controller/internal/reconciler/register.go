@@ -14,8 +14,8 @@ import (
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
-	"fairlead.dev/kustomize-controller/internal/claims"
 	"fairlead.dev/kustomize-controller/internal/desired"
+	"fairlead.dev/kustomize-controller/internal/platform"
 )
 
 // Options are the controller's own flags.
@@ -46,6 +46,6 @@ func Register(ctx context.Context, process *controller.Process, options Options)
 	}
 	return lifecycle.Register(process.Host, &reconciler{
 		engine: engine, builder: builder, allowRemoteFiles: options.allowRemoteFiles,
-		claims: claims.NewFinder(process.Manager.GetCache(), builder, engine.Connector, engine.Graph),
+		platform: platform.NewFinder(process.Manager.GetCache(), builder, engine.Graph),
 	})
 }

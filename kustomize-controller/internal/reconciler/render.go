@@ -93,6 +93,7 @@ func (b *backend) build(ctx context.Context) (*desired.Set, error) {
 	request := b.buildRequest(ctx, b.inputs)
 	request.Previous, request.Refresh = previous, b.Requested
 	set, err := b.builder.Build(ctx, request)
+	b.state.last = outcome{inputsID: b.inputs.ID, set: set, err: err, at: b.Now()}
 	if err != nil {
 		return nil, err
 	}

@@ -90,6 +90,7 @@ func (b *backend) admittedRevision() *delivery.Revision {
 	if status.Phase.IsRollout() && status.Rollout != nil {
 		revision.Wait = b.Spec.RollsBack && len(b.ks.Spec.HealthChecks) == 0 || len(set.In(hooks.PostSync)) > 0
 	}
+	revision.IsRollback = status.RolledBack != nil
 	if revision.Spare = b.spare; b.state.failed != nil {
 		revision.Hooks = append(revision.Hooks, hookIDs(b.state.failed)...)
 	}

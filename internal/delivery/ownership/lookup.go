@@ -1,0 +1,226 @@
+package ownership
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"fairlead.dev/api/core"
+	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/source/sources"
+)
+
+const (
+	// askAgain paces a wait whose end no watch reports.
+	askAgain = 5 * time.Second
+	// maxGenerations bounds a walk from child to parent.
+	maxGenerations = 10
+)
+
+// Claim says that an object is, or may be, on its way to another app.
+type Claim struct {
+	By manifest.ID
+	// Doubt is empty if By surely wants the object. Otherwise it says why that cannot be told.
+	Doubt string
+	// Until is when to ask again although no watch has spoken, or zero.
+	Until time.Time
+	// Redeclared says that the asker's parent is waiting to create it again, and so does not get further until it has gone.
+	Redeclared bool
+}
+
+// lookup holds the decisions of one question. It reads nothing but the table.
+type lookup struct {
+	*table
+	asker   *entry
+	cluster core.ClusterIdentity
+	now     time.Time
+	// mayClaim leaves out the apps whose declarations do not count.
+	mayClaim func(*app) bool
+}
+
+func (l lookup) places() []place {
+	return append(placesOf(l.cluster), place("namespace "+l.asker.id.Namespace), anywhere)
+}
+
+func (l lookup) isOther(e *entry) bool { return e.id != l.asker.id && l.mayClaim(e.app) }
+
+func (l lookup) counts(e *entry) bool { return e.appliesTo(l.cluster) && l.isOther(e) }
+
+// awaited returns an app whose answer is missing, or nil. It prefers the last one, so that a message does not change needlessly.
+//
+// In a busy cluster some answer is always out of date. One that has been current since the update cutoff will do, unless
+// another app may have changed the inputs, since that is how one commit reaches a child.
+func (l lookup) awaited(last manifest.ID, cutoff int) *entry {
+	isAwaited := func(e *entry) bool {
+		// An install need not have both controllers.
+		abandoned := !l.running[e.id.Kind] && e.parent != l.asker.id && !l.now.Before(e.created.Add(firstFetch))
+		return !abandoned && (e.since <= cutoff || e.reconfigured && l.isConfiguredByApp(e)) &&
+			(e.mayBeRetargeted() || e.appliesTo(l.cluster)) && l.isOther(e)
+	}
+	known := l.entries[last.Kind][last]
+	if slices.ContainsFunc(l.places(), func(at place) bool { return l.outdated[at][known] }) && isAwaited(known) {
+		return known
+	}
+	for _, at := range l.places() {
+		for e := range l.outdated[at] {
+			if isAwaited(e) {
+				return e
+			}
+		}
+	}
+	return nil
+}
+
+// isConfiguredByApp reports whether an app applies e, or one of its sources, ConfigMaps or Secrets.
+func (l lookup) isConfiguredByApp(e *entry) bool {
+	var inputs []manifest.ID
+	for _, value := range e.values {
+		inputs = append(inputs, manifest.ID{Kind: value.Kind, Namespace: value.Namespace, Name: value.Name})
+	}
+	for _, source := range e.lineage {
+		inputs = append(inputs, idOfSource(source.Ref))
+	}
+	return e.parent.Name != "" || slices.ContainsFunc(inputs, func(id manifest.ID) bool {
+		return len(l.objects[objectKey{local, hashOf(id)}]) > 0
+	})
+}
+
+func idOfSource(ref sources.Ref) manifest.ID {
+	return manifest.ID{Group: sourcev1.GroupVersion.Group, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+}
+
+// redeclared reports whether the asker is being deleted although its parent declares it, as when a rename is reverted.
+func (l lookup) redeclared() bool {
+	parent := l.entries[l.asker.parent.Kind][l.asker.parent]
+	// A release does not repair drift by default, so it may never make the asker again.
+	return l.asker.terminating && parent != nil && parent.id.Kind == Kustomization.Kind && !parent.terminating && !parent.suspended &&
+		l.mayClaim(parent.app) && parent.declares(hashOf(l.asker.id))
+}
+
+// claims returns the claims of the apps that declare one of ids.
+func (l lookup) claims(ids []manifest.ID) map[manifest.ID]Claim {
+	claims, redeclared := map[manifest.ID]Claim{}, l.redeclared()
+	for _, id := range ids {
+		h := hashOf(id)
+		if redeclared && l.asker.declares(h) {
+			claims[id] = Claim{By: l.asker.id, Redeclared: true}
+			continue
+		}
+		for _, at := range l.places() {
+			for _, e := range l.objects[objectKey{at, h}] {
+				claim := Claim{By: e.id, Redeclared: redeclared}
+				if e.declared.ClusterUnknown {
+					claim.Doubt = "which cluster that applies to cannot be told"
+				}
+				if known, found := claims[id]; l.counts(e) && (!found || cmp.Or(cmp.Compare(claim.Doubt, known.Doubt), claim.By.Compare(known.By)) < 0) {
+					claims[id] = claim
+				}
+			}
+		}
+	}
+	return claims
+}
+
+// doubts returns those that concern the asker's cluster, in a fixed order.
+func (l lookup) doubts() []doubt {
+	doubtful := entrySet{}
+	for _, at := range l.places() {
+		maps.Copy(doubtful, l.doubtful[at])
+	}
+	// The asker's own doubts are only about its children.
+	all := slices.DeleteFunc(slices.Clone(l.asker.doubts), func(d doubt) bool { return d.Child == "" || l.asker.terminating })
+	for _, e := range slices.SortedFunc(maps.Keys(doubtful), func(a, b *entry) int { return a.id.Compare(b.id) }) {
+		here := slices.ContainsFunc(l.places(), func(at place) bool { return slices.Contains(e.places(), at) }) && e.appliesTo(l.cluster)
+		for _, d := range e.doubts {
+			neverComing := d.by() == l.asker.id && l.asker.terminating && !l.redeclared()
+			if (here || d.Remote) && !neverComing && l.isOther(e) && !l.isDropped(e) {
+				all = append(all, d)
+			}
+		}
+	}
+	return append(all, l.generatorDoubts()...)
+}
+
+// isDropped reports whether e is about to be pruned, or goes with an app that is. Its doubts could then hold its own deletion.
+func (l lookup) isDropped(e *entry) bool {
+	for range maxGenerations {
+		parent := l.entries[e.parent.Kind][e.parent]
+		if e.parent == l.asker.id {
+			parent = l.asker
+		}
+		h := hashOf(e.id)
+		if parent == nil || parent.orphans || e.protected || slices.ContainsFunc(l.objects[objectKey{local, h}], func(other *entry) bool { return other.id != parent.id }) {
+			return false
+		}
+		isListed := parent.outdated == "" && !slices.ContainsFunc(parent.doubts, func(d doubt) bool { return d.Child == "" })
+		if parent.terminating || isListed && !parent.declares(h) {
+			return true
+		}
+		e = parent
+	}
+	return false
+}
+
+// generatorDoubts finds an app that declares another spec for the asker's generator. The new one could put a file anywhere.
+func (l lookup) generatorDoubts() (doubts []doubt) {
+	if len(l.asker.lineage) == 0 || l.asker.lineage[0].Generated == nil {
+		return nil
+	}
+	made := l.asker.lineage[0].Generated
+	id := idOfSource(made.Generator)
+	for _, e := range l.objects[objectKey{local, hashOf(id, anySpec)}] {
+		if l.isOther(e) && !e.declares(hashOf(id, made.SpecDigest)) {
+			reason := fmt.Sprintf("the spec that it declares for %s has not taken effect", made.Generator)
+			doubts = append(doubts, doubt{entry: e, UnknownObjects: core.UnknownObjects{Reason: reason}, everything: true})
+		}
+	}
+	return doubts
+}
+
+// by names the app that may want the objects.
+func (d doubt) by() manifest.ID {
+	if child, err := manifest.ParseID(d.Child); err == nil {
+		return child
+	}
+	return d.id
+}
+
+// covers reports whether an object is among those of a doubt. found is what its files mention, or nil without any.
+func (l lookup) covers(d doubt, found *Mentions, id manifest.ID) bool {
+	switch {
+	case d.everything:
+		return true
+	case d.Until != nil:
+		// The asker's own child, or its next spec, holds up nobody else and needs no bound.
+		return l.now.Before(d.Until.Time) || slices.Contains([]manifest.ID{d.by(), d.id}, l.asker.id) || d.Child == "" && d.parent == l.asker.id
+	case d.Kind != "" && d.Kind != id.Kind:
+		return false
+	case found != nil && !found.opaque:
+		return found.mayDeclare(id, d.UnknownObjects) || found.mayRender(id, d.Namespace, d.nearby)
+	case id.Namespace != "" && d.Namespace != "":
+		return id.Namespace == d.Namespace
+	}
+	// This could be any object, so it is heeded only where a move is likely.
+	return d.nearby
+}
+
+// isNearby reports whether e shares a namespace, a parent or a source with the asker, or if its parent does.
+func (l lookup) isNearby(e *entry) bool {
+	for _, other := range []*entry{e, l.entries[e.parent.Kind][e.parent]} {
+		if other != nil && (other.id.Namespace == l.asker.id.Namespace || other.id == l.asker.parent || l.sharesSource(other)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l lookup) sharesSource(e *entry) bool {
+	return slices.ContainsFunc(e.lineage, func(theirs sources.Source) bool {
+		return slices.ContainsFunc(l.asker.lineage, func(ours sources.Source) bool {
+			return ours.Ref == theirs.Ref || ours.Origin != "" && ours.Origin == theirs.Origin
+		})
+	})
+}
