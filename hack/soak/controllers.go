@@ -36,8 +36,7 @@ func (r *rig) startControllers() error {
 	}
 	address := fmt.Sprintf("127.0.0.1:%d", ports[0])
 	err = errors.Join(
-		r.startReplica(sourceController,
-			"--storage-path="+r.storage("sources"), "--storage-addr="+address, "--storage-adv-addr="+address, "--artifact-retention-ttl=3s"),
+		r.startReplica(sourceController, "--storage-path="+r.storage("sources"), "--storage-addr="+address, "--storage-adv-addr="+address),
 		r.startReplica(imageController, "--storage-path="+r.storage("images")),
 		r.startReplica(notificationController, "--receiver-addr=127.0.0.1:0"))
 	flags := append([]string{"--enable-leader-election", fmt.Sprint("--leader-election-lease-duration=", leaseDuration)}, applierFlags...)

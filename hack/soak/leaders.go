@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	leaseDuration = 4 * time.Second
+	// leaseDuration leaves a renewal 3 s. With less, the load of a round makes one leader after another lose its Lease.
+	leaseDuration = 9 * time.Second
 	// drainTime lets the requests that a leader has begun arrive. No process can call back what it has half sent.
 	drainTime = 300 * time.Millisecond
 	// headStart lets a new leader work before the old one wakes.
