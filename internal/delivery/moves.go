@@ -80,7 +80,7 @@ func (a *App) noteUnanswered(err error) error {
 // spareMoving gives the leftovers that another app wants the fate for that receiver. It holds those that one might want.
 // digest is the artifact that they have left, or empty.
 func (a *App) spareMoving(ctx context.Context, leftovers []prune.Leftover, digest string, fateFor func(ownership.Claim) prune.Fate) error {
-	ids := prune.WithFate(leftovers, prune.Doomed)
+	ids := prune.WithFate(leftovers, prune.ToDelete)
 	if len(ids) == 0 {
 		a.Memory.moves = ownership.Memory{}
 		return nil
@@ -95,7 +95,7 @@ func (a *App) spareMoving(ctx context.Context, leftovers []prune.Leftover, diges
 	for i := range leftovers {
 		leftover := &leftovers[i]
 		switch claim, claimed := claims[leftover.ID]; {
-		case !claimed || leftover.Fate != prune.Doomed:
+		case !claimed || leftover.Fate != prune.ToDelete:
 		case claim.Doubt == "":
 			leftover.Fate, leftover.Note, leftover.Reserved = fateFor(claim), movingNote+ownership.Describe(claim.By), true
 		default:

@@ -123,7 +123,7 @@ func (a *App) planner(revision *Revision, outcomes []converge.Outcome) prune.Pla
 	planner.Cascade = prune.Cascade{Pruner: a.Pruner(), Residents: residents, Spare: a.spareMovingFromChild(residents)}
 	planner.Hold = func(ctx context.Context, leftovers []prune.Leftover) error {
 		for i, leftover := range leftovers {
-			if revision.Spare == nil || leftover.Fate != prune.Doomed {
+			if revision.Spare == nil || leftover.Fate != prune.ToDelete {
 				continue
 			}
 			if why, err := revision.Spare(ctx, leftover.Location); err != nil {
@@ -161,7 +161,7 @@ func (a *App) delete(ctx context.Context, leftovers []prune.Leftover) error {
 	err := a.Pruner().Delete(ctx, leftovers)
 	var deleted []manifest.ID
 	for i, leftover := range leftovers {
-		if before[i].Fate == prune.Doomed && leftover.Fate == prune.Terminating {
+		if before[i].Fate == prune.ToDelete && leftover.Fate == prune.Terminating {
 			deleted = append(deleted, leftover.ID)
 		}
 	}

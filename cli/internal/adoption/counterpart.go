@@ -158,21 +158,21 @@ func (a *Adoption) pause(ctx context.Context, p *pair, mark string) error {
 // discard deletes the counterparts with a mark, and names one that is still there. Each is suspended
 // when it goes, so it takes nothing along.
 func (a *Adoption) discard(ctx context.Context, c *census, mark string) (pending string, err error) {
-	doomed := c.where(func(p *pair) bool { return p.mark() == mark })
-	if len(doomed) == 0 {
+	toDelete := c.where(func(p *pair) bool { return p.mark() == mark })
+	if len(toDelete) == 0 {
 		return "", nil
 	}
 	found, err := a.findPrograms(ctx)
 	if err != nil {
 		return "", err
 	}
-	for _, p := range doomed {
+	for _, p := range toDelete {
 		// A conflict is usual, since the controller confirms the suspension.
 		if err := a.remove(ctx, p, hasPods(found.ours[controllers[p.Group]])); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 			return "", err
 		}
 	}
-	return fmt.Sprintf("Fairlead's %s is still there", doomed[0]), nil
+	return fmt.Sprintf("Fairlead's %s is still there", toDelete[0]), nil
 }
 
 func (a *Adoption) remove(ctx context.Context, p *pair, controllerRuns bool) error {

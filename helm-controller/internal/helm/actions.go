@@ -73,7 +73,7 @@ func (a admitting) Create(key string, stored release.Releaser) error {
 		s.outcome.Proposal = &Proposal{Release: summary, Besides: s.besides}
 		return cmp.Or(err, ErrRefused)
 	}
-	if s.doomed, err = s.ask(&Proposal{Release: summary, Preliminary: s.rehearsal}); err != nil || s.rehearsal {
+	if s.dropped, err = s.ask(&Proposal{Release: summary, Preliminary: s.rehearsal}); err != nil || s.rehearsal {
 		return cmp.Or(err, errRehearsed)
 	}
 	s.outcome.Admitted = true
@@ -252,7 +252,7 @@ func (s *session) uninstall(keepData bool) error {
 			wrapped.spared[id] = true
 		}
 		for _, leftover := range all {
-			wrapped.spared[leftover.ID] = leftover.Fate != prune.Doomed && leftover.Fate != prune.Terminating
+			wrapped.spared[leftover.ID] = leftover.Fate != prune.ToDelete && leftover.Fate != prune.Terminating
 		}
 		uninstall := action.NewUninstall(config)
 		uninstall.Timeout, uninstall.DisableHooks, uninstall.KeepHistory = s.Spec.TimeoutOr(spec.Timeout), spec.DisableHooks, spec.KeepHistory
@@ -262,10 +262,10 @@ func (s *session) uninstall(keepData bool) error {
 		}
 		all = slices.DeleteFunc(all, func(leftover prune.Leftover) bool {
 			_, inRelease := helms[leftover.ID]
-			return inRelease && leftover.Fate == prune.Doomed
+			return inRelease && leftover.Fate == prune.ToDelete
 		})
 	}
-	return s.deleteDoomed(all)
+	return s.deleteLeftovers(all)
 }
 
 // Test runs the chart's tests on the newest revision.

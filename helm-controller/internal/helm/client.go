@@ -154,17 +154,17 @@ func (c *client) Update(originals, targets kube.ResourceList, options ...kube.Cl
 		return result, err
 	}
 	// A deletion that fails stays in the inventory, where the owner finds and reports it.
-	_ = s.deleteDoomed(s.doomed)
+	_ = s.deleteLeftovers(s.dropped)
 	return result, nil
 }
 
-func (s *session) deleteDoomed(leftovers []prune.Leftover) error {
+func (s *session) deleteLeftovers(leftovers []prune.Leftover) error {
 	ctx, cancel := s.writes()
 	defer cancel()
 	before := slices.Clone(leftovers)
 	err := s.pruner().Delete(ctx, leftovers)
 	for i, leftover := range leftovers {
-		if before[i].Fate == prune.Doomed && leftover.Fate == prune.Terminating {
+		if before[i].Fate == prune.ToDelete && leftover.Fate == prune.Terminating {
 			s.outcome.Pruned = append(s.outcome.Pruned, leftover.ID)
 		}
 	}

@@ -118,8 +118,8 @@ type session struct {
 	outcome Outcome
 	// compatibility is the newest revision's, unless the job renders a new one.
 	compatibility core.Compatibility
-	// doomed are the dropped objects that the admitted revision may delete.
-	doomed []prune.Leftover
+	// dropped are the objects that the admitted revision may delete.
+	dropped []prune.Leftover
 	// ownersDeadline ends the wait for answers from StillWants.
 	ownersDeadline time.Time
 	// trial keeps the job from writing, and besides collects what it would write apart from the manifest.
@@ -222,7 +222,7 @@ func (j *Job) Poll() (*Proposal, health.Summary, *Outcome) {
 	return j.proposal, j.progress, j.outcome
 }
 
-// Admit lets the proposal go ahead, and delete those of dropped that are Doomed.
+// Admit lets the proposal go ahead, and delete those of dropped that are ToDelete.
 func (j *Job) Admit(dropped []prune.Leftover) {
 	j.update(func() { j.proposal = nil })
 	j.answer <- dropped

@@ -20,7 +20,7 @@ func MakeWay(build Build, next *Stored) Work {
 		trial := *s
 		trial.Stored, trial.Inventory, trial.leaving = next, nil, map[manifest.ID]bool{}
 		for _, leftover := range s.Leftovers {
-			trial.leaving[leftover.ID] = leftover.Fate == prune.Doomed || leftover.Fate == prune.Terminating
+			trial.leaving[leftover.ID] = leftover.Fate == prune.ToDelete || leftover.Fate == prune.Terminating
 		}
 		err := Trial(Install(build))(&trial)
 		if errors.Is(err, ErrRefused) {

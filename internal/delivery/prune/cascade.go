@@ -124,10 +124,10 @@ func (p Pruner) LosesData(ctx context.Context, id manifest.ID) bool {
 	return err != nil || slices.ContainsFunc(steps, plan.Step.LosesData)
 }
 
-// HoldData holds the Doomed leftovers whose deletion could lose data, for when nobody is there to approve it.
+// HoldData holds the ToDelete leftovers whose deletion could lose data, for when nobody is there to approve it.
 func (p Pruner) HoldData(ctx context.Context, leftovers []Leftover) (held []manifest.ID) {
 	for i, leftover := range leftovers {
-		if leftover.Fate == Doomed && p.LosesData(ctx, leftover.ID) {
+		if leftover.Fate == ToDelete && p.LosesData(ctx, leftover.ID) {
 			leftovers[i].Fate = Held
 			held = append(held, leftover.Recorded)
 		}

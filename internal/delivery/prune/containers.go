@@ -11,12 +11,12 @@ import (
 	"fairlead.dev/internal/manifest"
 )
 
-// SpareContainers keeps or holds a Doomed Namespace or CRD whose deletion would
+// SpareContainers keeps or holds a Namespace or CRD that is ToDelete, if its deletion would
 // take along a leftover that stays, or that another owner has adopted.
 func SpareContainers(leftovers []Leftover) {
 	for i := range leftovers {
 		container := &leftovers[i]
-		if container.Fate != Doomed || !isContainer(container.ID) {
+		if container.Fate != ToDelete || !isContainer(container.ID) {
 			continue
 		}
 		stays := func(inner Leftover) bool {
@@ -52,12 +52,12 @@ func Inside(container manifest.ID, residents []Resident) []Resident {
 	return inside
 }
 
-// HoldOccupied holds a Doomed Namespace or CRD with a protected resident in it.
+// HoldOccupied holds a Namespace or CRD that is ToDelete and has a protected resident.
 // Unless a person is going to be asked, any resident holds it.
 func HoldOccupied(leftovers []Leftover, residents []Resident, willAsk bool) {
 	for i := range leftovers {
 		container := &leftovers[i]
-		if container.Fate != Doomed {
+		if container.Fate != ToDelete {
 			continue
 		}
 		inside := Inside(container.ID, residents)

@@ -48,7 +48,7 @@ func TestTheFateOfALiveObject(t *testing.T) {
 		want  Fate
 		until time.Time
 	}{
-		"ours":                        {at: config, live: tracker.Stamp{Owner: us}, want: Doomed},
+		"ours":                        {at: config, live: tracker.Stamp{Owner: us}, want: ToDelete},
 		"without labels":              {at: config, want: Gone},
 		"another app's":               {at: config, live: tracker.Stamp{Owner: other}, want: Gone},
 		"another install's":           {at: config, live: tracker.Stamp{Owner: tracker.Owner{NamespacedName: us.NamespacedName, Install: "x"}}, want: Gone},
@@ -57,8 +57,8 @@ func TestTheFateOfALiveObject(t *testing.T) {
 		"protected":                   {at: config, live: tracker.Stamp{Owner: us, Directives: manifest.Directives{NoPrune: true}}, want: Kept},
 		"ignored":                     {at: config, live: tracker.Stamp{Owner: us, Directives: manifest.Directives{Ignore: true}}, want: Kept},
 		"suspended":                   {at: config, live: tracker.Stamp{Owner: us, Annotations: suspendedUntil(soon)}, want: Held, until: soon},
-		"no longer suspended":         {at: config, live: tracker.Stamp{Owner: us, Annotations: suspendedUntil(past)}, want: Doomed},
-		"a suspended Fairlead object": {at: child, live: tracker.Stamp{Owner: us, Annotations: suspendedUntil(soon)}, want: Doomed},
+		"no longer suspended":         {at: config, live: tracker.Stamp{Owner: us, Annotations: suspendedUntil(past)}, want: ToDelete},
+		"a suspended Fairlead object": {at: child, live: tracker.Stamp{Owner: us, Annotations: suspendedUntil(soon)}, want: ToDelete},
 	} {
 		leftover := Leftover{Location: c.at}
 		if (Pruner{Owner: us, Now: now}).judge(&leftover, c.live); leftover.Fate != c.want || !leftover.Until.Equal(c.until) {
@@ -74,19 +74,19 @@ func TestAContainerStaysForALeftoverInIt(t *testing.T) {
 		inner     Leftover
 		want      Fate
 	}{
-		"that is deleted too":      {namespace, Leftover{Location: config, Fate: Doomed}, Doomed},
-		"that is gone":             {namespace, Leftover{Location: config, Fate: Gone}, Doomed},
+		"that is deleted too":      {namespace, Leftover{Location: config, Fate: ToDelete}, ToDelete},
+		"that is gone":             {namespace, Leftover{Location: config, Fate: Gone}, ToDelete},
 		"that is kept":             {namespace, Leftover{Location: config, Fate: Kept}, Kept},
 		"that another app has":     {namespace, Leftover{Location: config, Fate: Gone, adopted: true}, Kept},
 		"that is held":             {namespace, Leftover{Location: config, Fate: Held}, Held},
 		"that could not be read":   {namespace, Leftover{Location: config, Fate: Unknown}, Held},
-		"of another namespace":     {namespace, Leftover{Location: elsewhere, Fate: Kept}, Doomed},
+		"of another namespace":     {namespace, Leftover{Location: elsewhere, Fate: Kept}, ToDelete},
 		"of its kind":              {widgetCRD, Leftover{Location: widget, Fate: Kept}, Kept},
-		"of another kind":          {widgetCRD, Leftover{Location: gadget, Fate: Kept}, Doomed},
+		"of another kind":          {widgetCRD, Leftover{Location: gadget, Fate: Kept}, ToDelete},
 		"that may be of its kind":  {widgetCRD, Leftover{Location: unlocated, Fate: Unknown}, Held},
-		"beside an ordinary thing": {account, Leftover{Location: config, Fate: Kept}, Doomed},
+		"beside an ordinary thing": {account, Leftover{Location: config, Fate: Kept}, ToDelete},
 	} {
-		leftovers := []Leftover{{Location: c.container, Fate: Doomed}, c.inner}
+		leftovers := []Leftover{{Location: c.container, Fate: ToDelete}, c.inner}
 		if SpareContainers(leftovers); leftovers[0].Fate != c.want {
 			t.Errorf("one %s: fate %d, want %d", name, leftovers[0].Fate, c.want)
 		}
@@ -100,11 +100,11 @@ func TestAContainerIsHeldForWhatIsStillInTheSource(t *testing.T) {
 		want     Fate
 	}{
 		"nobody is asked":       {Resident{Location: config}, false, Held},
-		"a person is asked":     {Resident{Location: config}, true, Doomed},
+		"a person is asked":     {Resident{Location: config}, true, ToDelete},
 		"it is protected":       {Resident{Location: config, Protected: true}, true, Held},
-		"it is somewhere other": {Resident{Location: elsewhere, Protected: true}, false, Doomed},
+		"it is somewhere other": {Resident{Location: elsewhere, Protected: true}, false, ToDelete},
 	} {
-		leftovers := []Leftover{{Location: namespace, Fate: Doomed}}
+		leftovers := []Leftover{{Location: namespace, Fate: ToDelete}}
 		if HoldOccupied(leftovers, []Resident{c.resident}, c.willAsk); leftovers[0].Fate != c.want {
 			t.Errorf("%s: fate %d, want %d", name, leftovers[0].Fate, c.want)
 		}
@@ -112,8 +112,8 @@ func TestAContainerIsHeldForWhatIsStillInTheSource(t *testing.T) {
 }
 
 func TestTheRunningInstallIsKeptAsAWhole(t *testing.T) {
-	for installNamespace, want := range map[string][]Fate{"shop": {Kept, Kept, Doomed}, "other": {Doomed, Doomed, Doomed}, "": {Doomed, Doomed, Doomed}} {
-		leftovers := []Leftover{{Location: namespace, Fate: Doomed}, {Location: account, Fate: Doomed, partOfFairlead: true}, {Location: elsewhere, Fate: Doomed}}
+	for installNamespace, want := range map[string][]Fate{"shop": {Kept, Kept, ToDelete}, "other": {ToDelete, ToDelete, ToDelete}, "": {ToDelete, ToDelete, ToDelete}} {
+		leftovers := []Leftover{{Location: namespace, Fate: ToDelete}, {Location: account, Fate: ToDelete, partOfFairlead: true}, {Location: elsewhere, Fate: ToDelete}}
 		Pruner{InstallNamespace: installNamespace}.spareInstall(leftovers)
 		if got := []Fate{leftovers[0].Fate, leftovers[1].Fate, leftovers[2].Fate}; !slices.Equal(got, want) {
 			t.Errorf("installed in %q: fates %v, want %v", installNamespace, got, want)
@@ -142,10 +142,10 @@ func TestWhatADeletionWaitsFor(t *testing.T) {
 		"an owner without patience":    {Pruner{Now: now}, account, deleted(0), "due"},
 		"a workload that is going":     {patient, account, Leftover{Location: widget, Fate: Terminating, deletedAt: now}, "due"},
 		"contents that are going":      {patient, namespace, Leftover{Location: config, Fate: Terminating}, "due"},
-		"contents that failed to go":   {patient, namespace, Leftover{Location: config, Fate: Doomed}, "it still contains ConfigMap/shop/config"},
+		"contents that failed to go":   {patient, namespace, Leftover{Location: config, Fate: ToDelete}, "it still contains ConfigMap/shop/config"},
 		"contents that were protected": {patient, namespace, Leftover{Location: config, Fate: Kept}, "it still contains ConfigMap/shop/config"},
 	} {
-		leftovers, errs := []Leftover{{Location: c.next, Fate: Doomed}, c.beside}, make([]error, 2)
+		leftovers, errs := []Leftover{{Location: c.next, Fate: ToDelete}, c.beside}, make([]error, 2)
 		due := c.pruner.dueIn(apply.StageOf(c.next.GroupKind()), leftovers, errs)
 		got := fmt.Sprint(errs[0])
 		if slices.Equal(due, []int{0}) {
@@ -162,7 +162,7 @@ func TestWhatADeletionWaitsFor(t *testing.T) {
 func TestEachStageDeletesOnlyItsOwnKinds(t *testing.T) {
 	var leftovers []Leftover
 	for _, at := range []cluster.Location{config, namespace, child, account} {
-		leftovers = append(leftovers, Leftover{Location: at, Fate: Doomed})
+		leftovers = append(leftovers, Leftover{Location: at, Fate: ToDelete})
 	}
 	var order []string
 	for stage := apply.StageCount - 1; stage >= 0; stage-- {

@@ -24,10 +24,10 @@ const (
 	unwatchedGap = 5 * time.Second
 )
 
-// Delete deletes the Doomed leftovers in the reverse order of applying, and sets
+// Delete deletes the ToDelete leftovers in the reverse order of applying, and sets
 // their Fate to Terminating. One that has meanwhile been protected or taken over
 // gets that Fate instead, one that has to wait is Deferred, and one that fails
-// stays Doomed.
+// stays ToDelete.
 func (p Pruner) Delete(ctx context.Context, leftovers []Leftover) error {
 	errs := make([]error, len(leftovers))
 	var outage cluster.Outage
@@ -70,12 +70,12 @@ func (p Pruner) dueIn(stage apply.Stage, leftovers []Leftover, errs []error) []i
 	awaited, until := p.awaitedBy(stage, leftovers)
 	for i := range leftovers {
 		leftover := &leftovers[i]
-		if leftover.Fate != Doomed || apply.StageOf(leftover.GroupKind()) != stage {
+		if leftover.Fate != ToDelete || apply.StageOf(leftover.GroupKind()) != stage {
 			continue
 		}
 		if awaited != nil {
 			leftover.Fate, leftover.Note, leftover.Until = Deferred, awaited.String()+" has to go first", until
-		} else if inner := findInside(leftover.ID, leftovers, Kept, Held, Doomed, Unknown); inner != nil {
+		} else if inner := findInside(leftover.ID, leftovers, Kept, Held, ToDelete, Unknown); inner != nil {
 			// A container would take along what was refused or spared a moment ago.
 			errs[i] = fmt.Errorf("it still contains %s", inner)
 		} else {
@@ -122,7 +122,7 @@ func (p Pruner) delete(ctx context.Context, leftover *Leftover) error {
 		case !apierrors.IsConflict(err) || attempt == deleteAttempts:
 			return err
 		}
-		if err := p.reread(ctx, leftover); err != nil || leftover.Fate != Doomed {
+		if err := p.reread(ctx, leftover); err != nil || leftover.Fate != ToDelete {
 			return err
 		}
 		if leftover.UID != meant {

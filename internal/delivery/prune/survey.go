@@ -34,8 +34,8 @@ const (
 	Kept
 	// Held objects stay on record and in the cluster for now, as when they carry the suspend annotation.
 	Held
-	// Doomed objects are to be deleted.
-	Doomed
+	// ToDelete objects may be deleted.
+	ToDelete
 	// Unknown objects could not be looked at.
 	Unknown
 	// Deferred objects are to be deleted once a Kustomization or HelmRelease that may need them has gone.
@@ -132,7 +132,7 @@ func (p Pruner) survey(ctx context.Context, id manifest.ID, entry inventory.Entr
 		// deletion names the version. Letting go of an entry takes a read.
 		view, watchErr := p.Target.Tracker.Owned(ctx, p.Watches, leftover.Resource, leftover.ID)
 		if leftover.unwatched = watchErr != nil; view.Found {
-			if p.judge(&leftover, view.Item); leftover.Fate == Doomed || leftover.Fate == Held {
+			if p.judge(&leftover, view.Item); leftover.Fate == ToDelete || leftover.Fate == Held {
 				return leftover, nil
 			}
 		}
@@ -164,15 +164,15 @@ func (p Pruner) judge(leftover *Leftover, stamp tracker.Stamp) {
 	case hold.Active && !core.IsFairleadGroup(leftover.Group):
 		leftover.Fate, leftover.Note, leftover.Until = Held, "it is suspended: "+hold.Reason, hold.Until
 	default:
-		leftover.Fate = Doomed
+		leftover.Fate = ToDelete
 	}
 }
 
-// Steps lists the deletions of the Doomed leftovers, for a plan.
+// Steps lists the deletions of the ToDelete leftovers, for a plan.
 func Steps(leftovers []Leftover) []plan.Step {
 	var steps []plan.Step
 	for _, leftover := range leftovers {
-		if leftover.Fate == Doomed {
+		if leftover.Fate == ToDelete {
 			steps = append(steps, plan.Step{ID: leftover.ID, Action: core.PlanDelete, UID: leftover.UID})
 		}
 	}
