@@ -135,7 +135,7 @@ func (a *App) Request(revision *Revision, round Round) converge.Request {
 		MayRecreate: func(ctx context.Context, id manifest.ID, uid types.UID) bool {
 			return round.recreate[uid] || (!a.Spec.Guarded || !a.Pruner().LosesData(ctx, id)) && a.admitsRecreation(revision, uid)
 		},
-		Saw: func(id manifest.ID, obj *unstructured.Unstructured) { a.Memory.Monitor.Note(id, obj, now) },
+		OnObserved: func(id manifest.ID, obj *unstructured.Unstructured) { a.Memory.Monitor.Note(id, obj, now) },
 	}
 }
 

@@ -31,7 +31,7 @@ const (
 // Finalize returns nil once the objects of a deleted app are gone, or are to stay.
 func (a *App) Finalize(ctx context.Context, backend Backend) error {
 	a.backend = backend
-	a.InGracePeriod(&a.Memory.deletedAt, depgraph.Together)
+	a.InGracePeriod(&a.Memory.deletedAt, depgraph.DeletionWindow)
 	if !a.Spec.DeletesObjects {
 		return nil
 	}

@@ -91,7 +91,7 @@ func (a *App) checkHealth(ctx context.Context, admitted *Revision, inWave func(m
 	}
 	check := health.Check{
 		Target: a.Target, Watches: a.Watches, Subjects: list.subjects, Now: a.Now(), Interval: a.Spec.Interval,
-		Overdue: a.isOverdue(), Unhurried: !waiting, Terse: admitted == nil && a.Spec.UsesSecrets,
+		Overdue: a.isOverdue(), NotWaiting: !waiting, OmitMessages: admitted == nil && a.Spec.UsesSecrets,
 	}
 	if admitted != nil {
 		check.Secrets, check.Overdue = admitted.Secrets, check.Overdue || admitted.Failed

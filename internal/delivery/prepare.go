@@ -158,7 +158,7 @@ func (a *App) relabel(ctx context.Context, backend Backend) error {
 func (a *App) compileSpec() (err error) {
 	memory, generation := a.Memory, a.Object.GetGeneration()
 	if a.Requested || memory.generation != generation {
-		memory.Objects.Distrust()
+		memory.Objects.Invalidate()
 	}
 	if memory.generation == generation && memory.host == a.Target.Host {
 		return nil

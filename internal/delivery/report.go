@@ -158,9 +158,9 @@ func (a *App) noteDrift(round converge.Report) {
 		}
 		found := difference{reason: reason, message: fmt.Sprintf("%s: %s", outcome.Item, outcome.Note)}
 		a.drift = append(a.drift, found)
-		if outcome.Alarm && outcome.Verdict == converge.Drifted {
+		if outcome.NoteChanged && outcome.Verdict == converge.Drifted {
 			a.Warn(found.reason, found.message)
-		} else if outcome.Alarm && outcome.Verdict == converge.Held && !a.isShown(found.message) {
+		} else if outcome.NoteChanged && outcome.Verdict == converge.Held && !a.isShown(found.message) {
 			a.Event(found.reason, found.message)
 		}
 	}

@@ -31,15 +31,15 @@ func (e *ChartRenamedError) Error() string {
 	return fmt.Sprintf("the chart changed from %s to %s", e.From, e.To)
 }
 
-// admitting is Helm's storage, which asks the owner before it stores a new
+// admissionDriver is Helm's storage, which asks the owner before it stores a new
 // revision. That is the last moment at which Helm has changed nothing, and the
 // first at which the manifest is known.
-type admitting struct {
+type admissionDriver struct {
 	driver.Driver
 	session *session
 }
 
-func (a admitting) Create(key string, stored release.Releaser) error {
+func (a admissionDriver) Create(key string, stored release.Releaser) error {
 	s := a.session
 	revision, ok := stored.(*releasev1.Release)
 	if !ok {
@@ -69,12 +69,12 @@ func (a admitting) Create(key string, stored release.Releaser) error {
 		return err
 	}
 	if s.trial {
-		err := s.foreseeHooks(revision)
-		s.outcome.Proposal = &Proposal{Release: summary, Besides: s.besides}
+		err := s.planHooks(revision)
+		s.outcome.Proposal = &Proposal{Release: summary, ExtraSteps: s.extraSteps}
 		return cmp.Or(err, ErrRefused)
 	}
-	if s.dropped, err = s.ask(&Proposal{Release: summary, Preliminary: s.rehearsal}); err != nil || s.rehearsal {
-		return cmp.Or(err, errRehearsed)
+	if s.dropped, err = s.ask(&Proposal{Release: summary, Preliminary: s.preflight}); err != nil || s.preflight {
+		return cmp.Or(err, errPreflightPassed)
 	}
 	s.outcome.Admitted = true
 	revision.Labels = with(revision.Labels, s.revisionLabels())
@@ -82,8 +82,8 @@ func (a admitting) Create(key string, stored release.Releaser) error {
 }
 
 // Update is how an install supersedes an uninstalled release, ahead of Create.
-func (a admitting) Update(key string, stored release.Releaser) error {
-	if a.session.trial || a.session.rehearsal {
+func (a admissionDriver) Update(key string, stored release.Releaser) error {
+	if a.session.trial || a.session.preflight {
 		return nil
 	}
 	return a.Driver.Update(key, stored)
@@ -97,15 +97,15 @@ func (s *session) configure(clientSide bool) (*action.Configuration, *client, er
 	own := kube.New(served)
 	own.Namespace = s.Stored.Identity.TargetNamespace
 	own.SetLogger(slog.DiscardHandler)
-	wrapped := &client{Interface: own, session: s, clientSide: clientSide, spared: map[manifest.ID]bool{}, keptHooks: map[manifest.ID]bool{}}
+	wrapped := &client{Interface: own, session: s, clientSide: clientSide, skipped: map[manifest.ID]bool{}, keptHooks: map[manifest.ID]bool{}}
 	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
 	config.RESTClientGetter, config.KubeClient, config.Capabilities = served, wrapped, served.capabilities.Copy()
 	var revisions driver.Driver = s.Connection.storage(s.Stored.Identity)
-	// The trial of a successor could find its name still in use, and a rehearsal saves a request.
-	if (s.leaving != nil || s.rehearsal) && s.Stored.Newest == nil {
+	// The trial of a successor could find its name still in use, and a preflight saves a request.
+	if (s.toUninstall != nil || s.preflight) && s.Stored.Newest == nil {
 		revisions = driver.NewMemory()
 	}
-	config.Releases = storage.Init(admitting{revisions, s})
+	config.Releases = storage.Init(admissionDriver{revisions, s})
 	return config, wrapped, nil
 }
 
@@ -249,10 +249,10 @@ func (s *session) uninstall(keepData bool) error {
 		// Someone else's revision may have objects that are on no record, and so in no plan.
 		helms := s.Stored.Newest.Inventory()
 		for id := range helms {
-			wrapped.spared[id] = true
+			wrapped.skipped[id] = true
 		}
 		for _, leftover := range all {
-			wrapped.spared[leftover.ID] = leftover.Fate != prune.ToDelete && leftover.Fate != prune.Terminating
+			wrapped.skipped[leftover.ID] = leftover.Fate != prune.ToDelete && leftover.Fate != prune.Terminating
 		}
 		uninstall := action.NewUninstall(config)
 		uninstall.Timeout, uninstall.DisableHooks, uninstall.KeepHistory = s.Spec.TimeoutOr(spec.Timeout), spec.DisableHooks, spec.KeepHistory

@@ -20,8 +20,8 @@ import (
 
 // Adopt takes over a revision that someone else made, and finds out whether it
 // already equals build. Of a workload it changes only metadata, so no pod restarts.
-// vouched says that the revision is known to be post-rendered as the spec asks.
-func Adopt(build Build, vouched bool) Work {
+// postRenderingMatches says that the revision is known to be post-rendered as the spec asks.
+func Adopt(build Build, postRenderingMatches bool) Work {
 	return func(s *session) error {
 		ctx, cancel := s.writes()
 		defer cancel()
@@ -30,7 +30,7 @@ func Adopt(build Build, vouched bool) Work {
 		if err != nil {
 			return err
 		}
-		if s.outcome.Unchanged, err = s.equals(build, revision, vouched); err != nil {
+		if s.outcome.Unchanged, err = s.equals(build, revision, postRenderingMatches); err != nil {
 			return err
 		}
 		s.outcome.Tests = passedTests(revision)
@@ -109,7 +109,7 @@ func (s *session) writeTranslated(ctx context.Context, item apply.Item) error {
 	return err
 }
 
-func (s *session) equals(build Build, revision *releasev1.Release, vouched bool) (bool, error) {
+func (s *session) equals(build Build, revision *releasev1.Release, postRenderingMatches bool) (bool, error) {
 	source, err := build.Open(s.ctx)
 	if err != nil || !s.Stored.Newest.HasValues(build.Values, s.Spec.Upgrade.PreserveValues) {
 		return false, err
@@ -119,7 +119,7 @@ func (s *session) equals(build Build, revision *releasev1.Release, vouched bool)
 		return false, err
 	}
 	comparison := helmrevision.Comparison{
-		Stored: revision, Spec: s.Spec, Chart: source, Vouched: vouched, Capabilities: served.capabilities, Lookup: s.lookup,
+		Stored: revision, Spec: s.Spec, Chart: source, Vouched: postRenderingMatches, Capabilities: served.capabilities, Lookup: s.lookup,
 	}
 	var equal bool
 	s.inWorker(func() { equal, err = comparison.Equal(s.ctx) })

@@ -37,8 +37,8 @@ type client struct {
 	uninstalling bool
 	// takesOwnership says that no existing object can stand in the way of a revision.
 	takesOwnership bool
-	// spared are left out of every write and wait.
-	spared map[manifest.ID]bool
+	// skipped are left out of every write and wait.
+	skipped map[manifest.ID]bool
 	// keptHooks were not deleted, because they hold data or the job was cancelled.
 	keptHooks map[manifest.ID]bool
 	// deleteErr is why the last Delete failed.
@@ -51,8 +51,8 @@ func locationOf(info *resource.Info) cluster.Location {
 	return mapping.Locate(manifest.ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: info.Namespace, Name: info.Name})
 }
 
-func (c *client) unspared(resources kube.ResourceList) kube.ResourceList {
-	return resources.Filter(func(info *resource.Info) bool { return !c.spared[locationOf(info).ID] })
+func (c *client) withoutSkipped(resources kube.ResourceList) kube.ResourceList {
+	return resources.Filter(func(info *resource.Info) bool { return !c.skipped[locationOf(info).ID] })
 }
 
 // IsReachable saves a request: discovery has just answered.
@@ -78,15 +78,15 @@ func (c *client) Build(reader io.Reader, validate bool) (kube.ResourceList, erro
 	err = utilerrors.FilterOut(err, func(err error) bool {
 		const unserved = "no matches for kind"
 		return (c.uninstalling || isOld) && strings.Contains(err.Error(), unserved) ||
-			slices.ContainsFunc(s.unwritten, func(kind schema.GroupVersionKind) bool {
+			slices.ContainsFunc(s.pendingKinds, func(kind schema.GroupVersionKind) bool {
 				return strings.Contains(err.Error(), fmt.Sprintf("%s %q in version %q", unserved, kind.Kind, kind.GroupVersion()))
 			})
 	})
-	// Helm goes on to read each object, which a rehearsal needs only if one can be in the way.
-	if isNew && s.rehearsal && c.takesOwnership {
+	// Helm goes on to read each object, which a preflight needs only if one can be in the way.
+	if isNew && s.preflight && c.takesOwnership {
 		return nil, err
 	}
-	return resources.Filter(func(info *resource.Info) bool { return !s.leaving[locationOf(info).ID] }), err
+	return resources.Filter(func(info *resource.Info) bool { return !s.toUninstall[locationOf(info).ID] }), err
 }
 
 // translate is done here and not by post-rendering, so that the stored manifest stays in Flux's
@@ -140,11 +140,11 @@ func (c *client) Update(originals, targets kube.ResourceList, options ...kube.Cl
 	s := c.session
 	ctx, cancel := s.writes()
 	defer cancel()
-	if err := c.spareHeld(ctx, originals, targets); err != nil {
+	if err := c.skipHeld(ctx, originals, targets); err != nil {
 		// Helm reads the result also after an error.
 		return &kube.Result{}, err
 	}
-	targets = c.unspared(targets)
+	targets = c.withoutSkipped(targets)
 	defer c.recheckHolds(ctx, originals, targets)()
 	c.label(targets)
 	withholdTTLs(targets)
@@ -180,7 +180,7 @@ func (c *client) Delete(resources kube.ResourceList, policy metav1.DeletionPropa
 	if !c.uninstalling {
 		resources = resources.Filter(func(info *resource.Info) bool { return isHook(info) || c.mayCleanUp(info) })
 	}
-	if resources = c.unspared(resources); len(resources) == 0 {
+	if resources = c.withoutSkipped(resources); len(resources) == 0 {
 		return &kube.Result{}, nil
 	}
 	result, errs := c.Interface.Delete(resources, policy)

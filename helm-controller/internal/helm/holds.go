@@ -14,8 +14,8 @@ import (
 	"fairlead.dev/internal/manifest"
 )
 
-// spareHeld leaves the targets that a person has suspended or marked out of the action. It takes the others over from Kustomizations.
-func (c *client) spareHeld(ctx context.Context, originals, targets kube.ResourceList) error {
+// skipHeld leaves the targets that a person has suspended or marked out of the action. It takes the others over from Kustomizations.
+func (c *client) skipHeld(ctx context.Context, originals, targets kube.ResourceList) error {
 	s, target := c.session, c.session.Connection.Target
 	existing := make(map[manifest.ID]*resource.Info, len(originals))
 	for _, info := range originals {
@@ -37,7 +37,7 @@ func (c *client) spareHeld(ctx context.Context, originals, targets kube.Resource
 			}
 		}
 		if s.deferIfHeld(at.ID, stamp, c.rendersMark(info) || c.rendersMark(existing[at.ID])) {
-			c.spared[at.ID] = true
+			c.skipped[at.ID] = true
 		} else if live != nil {
 			if err := s.takeOver(ctx, at, live); err != nil {
 				return fmt.Errorf("taking over %s: %w", at, err)

@@ -34,7 +34,7 @@ type Setting struct {
 	Connection *Connection
 	Owner      tracker.Owner
 	Spec       *helmv1.HelmReleaseSpec
-	// Leftovers are what an uninstall deletes or spares.
+	// Leftovers are what an uninstall deletes or keeps.
 	Leftovers []prune.Leftover
 	// InstallNamespace is where the controllers run, if that is in the release's cluster.
 	InstallNamespace string
@@ -58,8 +58,8 @@ type Setting struct {
 // Proposal is a revision that is rendered and about to be stored and applied.
 type Proposal struct {
 	Release *Release
-	// Besides are the hooks and CRDs that would be written too. Only a Trial lists them.
-	Besides []plan.Step
+	// ExtraSteps are the hooks and CRDs that would be written too. Only a Trial lists them.
+	ExtraSteps []plan.Step
 	// Preliminary asks only whether the job may go on, and puts nothing on record.
 	Preliminary bool
 }
@@ -122,18 +122,18 @@ type session struct {
 	dropped []prune.Leftover
 	// ownersDeadline ends the wait for answers from StillWants.
 	ownersDeadline time.Time
-	// trial keeps the job from writing, and besides collects what it would write apart from the manifest.
-	trial   bool
-	besides []plan.Step
-	// leaving is set in the trial of a successor, and has the objects that the uninstall will delete.
-	leaving map[manifest.ID]bool
+	// trial keeps the job from writing, and extraSteps collects what it would write apart from the manifest.
+	trial      bool
+	extraSteps []plan.Step
+	// toUninstall is set in the trial of a successor, and has the objects that the uninstall will delete.
+	toUninstall map[manifest.ID]bool
 
 	// rendering is set for an install or upgrade, and secretInputs says that secret values went into it.
 	rendering    *rendering
 	secretInputs bool
-	// rehearsal ends Helm's action at a preliminary proposal. unwritten are the kinds whose CRDs wait for that.
-	rehearsal bool
-	unwritten []schema.GroupVersionKind
+	// preflight ends Helm's action at a preliminary proposal. pendingKinds are the kinds whose CRDs wait for that.
+	preflight    bool
+	pendingKinds []schema.GroupVersionKind
 }
 
 var errCancelled = errors.New("it was cut short by a newer change")

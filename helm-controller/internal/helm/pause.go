@@ -74,8 +74,8 @@ func (s *session) checkStorage() error {
 // recheckHolds keeps a pause in the middle of an update from overwriting a hotfix that was made meanwhile. Call done after the update.
 func (c *client) recheckHolds(ctx context.Context, originals, targets kube.ResourceList) (done func()) {
 	c.session.recheck = func() error {
-		before := len(c.spared)
-		if err := c.spareHeld(ctx, originals, targets); err != nil || len(c.spared) == before {
+		before := len(c.skipped)
+		if err := c.skipHeld(ctx, originals, targets); err != nil || len(c.skipped) == before {
 			return err
 		}
 		return errChangedByHand

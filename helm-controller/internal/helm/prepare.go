@@ -24,8 +24,8 @@ const (
 	discoveryGap = 100 * time.Millisecond
 )
 
-// seesNamespace comes before createNamespace, since an account that may not create the namespace may still see it.
-func (s *session) seesNamespace() bool {
+// namespaceExists comes before createNamespace, since an account that may not create the namespace may still see it.
+func (s *session) namespaceExists() bool {
 	_, err := s.Connection.core.Namespaces().Get(s.ctx, s.Stored.Identity.TargetNamespace, metav1.GetOptions{})
 	return err == nil
 }

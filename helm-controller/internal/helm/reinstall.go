@@ -14,13 +14,13 @@ import (
 	"fairlead.dev/internal/manifest"
 )
 
-// MakeWay uninstalls the release, once a trial has shown that build can be installed as next, and the owner still wants that.
-func MakeWay(build Build, next *Stored) Work {
+// UninstallForSuccessor uninstalls the release, once a trial has shown that build can be installed as next, and the owner still wants that.
+func UninstallForSuccessor(build Build, next *Stored) Work {
 	return func(s *session) error {
 		trial := *s
-		trial.Stored, trial.Inventory, trial.leaving = next, nil, map[manifest.ID]bool{}
+		trial.Stored, trial.Inventory, trial.toUninstall = next, nil, map[manifest.ID]bool{}
 		for _, leftover := range s.Leftovers {
-			trial.leaving[leftover.ID] = leftover.Fate == prune.ToDelete || leftover.Fate == prune.Terminating
+			trial.toUninstall[leftover.ID] = leftover.Fate == prune.ToDelete || leftover.Fate == prune.Terminating
 		}
 		err := Trial(Install(build))(&trial)
 		if errors.Is(err, ErrRefused) {
@@ -56,7 +56,7 @@ func (s *session) checkNamespaces(release *Release) error {
 		if !needed[name] {
 			continue
 		}
-		if s.leaving[manifest.ID{Kind: "Namespace", Name: name}] {
+		if s.toUninstall[manifest.ID{Kind: "Namespace", Name: name}] {
 			return fmt.Errorf("it needs the namespace %s, which the uninstall would delete", name)
 		}
 		// A tenant's account may use a namespace without the right to read it.
@@ -67,11 +67,11 @@ func (s *session) checkNamespaces(release *Release) error {
 	return nil
 }
 
-// withoutLeaving takes the objects that the uninstall will delete out of what a lookup has found.
-func (s *session) withoutLeaving(found map[string]any) map[string]any {
+// withoutUninstalled takes the objects that the uninstall will delete out of what a lookup has found.
+func (s *session) withoutUninstalled(found map[string]any) map[string]any {
 	leaves := func(item any) bool {
 		content, _ := item.(map[string]any)
-		return s.leaving[manifest.IDOf(&unstructured.Unstructured{Object: content})]
+		return s.toUninstall[manifest.IDOf(&unstructured.Unstructured{Object: content})]
 	}
 	if items, isList := found["items"].([]any); isList {
 		found["items"] = slices.DeleteFunc(items, leaves)

@@ -78,7 +78,7 @@ func (s *session) render(source helmchart.Source, values map[string]any, follows
 		}
 		return err
 	}
-	s.weigh(rendered.Size)
+	s.reserveMemory(rendered.Size)
 	if s.secretInputs {
 		helmrevision.TraceRevision(s.Derived, rendered.Release)
 	}
@@ -97,27 +97,27 @@ func (s *session) lookup(apiVersion, kind, namespace, name string) (map[string]a
 	if apiVersion == "v1" && kind == "Secret" {
 		s.concealLookup(found)
 	}
-	return s.withoutLeaving(found), err
+	return s.withoutUninstalled(found), err
 }
 
-// errRehearsed ends a run of Helm's action that has found nothing in its way.
-var errRehearsed = errors.New("the revision may go ahead")
+// errPreflightPassed ends a run of Helm's action that has found nothing in its way.
+var errPreflightPassed = errors.New("the revision may go ahead")
 
 // release runs Helm's install or upgrade. That cannot get far without the namespace and the CRDs,
-// so if any is to be written, a rehearsal first finds out whether the revision may go ahead at all.
+// so if any is to be written, a preflight first finds out whether the revision may go ahead at all.
 func (s *session) release(createNamespace bool, action func() error) error {
 	crds, err := s.pendingCRDs()
 	if err != nil {
 		return err
 	}
 	for _, crd := range crds {
-		s.unwritten = append(s.unwritten, helmrevision.DefinedKinds(crd)...)
+		s.pendingKinds = append(s.pendingKinds, helmrevision.DefinedKinds(crd)...)
 	}
-	if createNamespace = createNamespace && !s.seesNamespace(); s.trial {
+	if createNamespace = createNamespace && !s.namespaceExists(); s.trial {
 		if createNamespace {
-			s.besides = append(s.besides, plan.NamespaceStep(s.Stored.Identity.TargetNamespace))
+			s.extraSteps = append(s.extraSteps, plan.NamespaceStep(s.Stored.Identity.TargetNamespace))
 		}
-		if err := s.foreseeCRDs(crds); err != nil {
+		if err := s.planCRDs(crds); err != nil {
 			return err
 		}
 		return action()
@@ -125,8 +125,8 @@ func (s *session) release(createNamespace bool, action func() error) error {
 	if !createNamespace && len(crds) == 0 {
 		return action()
 	}
-	s.rehearsal = true
-	if err := action(); !errors.Is(err, errRehearsed) {
+	s.preflight = true
+	if err := action(); !errors.Is(err, errPreflightPassed) {
 		return err
 	}
 	if createNamespace {
@@ -139,9 +139,9 @@ func (s *session) release(createNamespace bool, action func() error) error {
 			return fmt.Errorf("the chart's CRD %s: %w", crd.GetName(), err)
 		}
 	}
-	if err := s.awaitKinds(s.unwritten); err != nil {
+	if err := s.awaitKinds(s.pendingKinds); err != nil {
 		return err
 	}
-	s.rehearsal, s.unwritten = false, nil
+	s.preflight, s.pendingKinds = false, nil
 	return action()
 }

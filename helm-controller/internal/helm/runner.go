@@ -53,9 +53,9 @@ func (s *session) idle(wait func()) {
 	wait()
 }
 
-// weigh has large revisions take turns. Helm parses and encodes them in this process, so
+// reserveMemory has large revisions take turns. Helm parses and encodes them in this process, so
 // those that are at work together must stay within the memory of one at the limits.
-func (s *session) weigh(share float64) {
+func (s *session) reserveMemory(share float64) {
 	if weight := min(int64(math.Ceil(share*float64(s.runner.size))), s.runner.size); weight > max(s.weight, 1) {
 		s.idle(func() { s.weight = weight })
 	}

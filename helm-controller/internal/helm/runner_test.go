@@ -17,7 +17,7 @@ func TestLargeRevisionsTakeTurns(t *testing.T) {
 				go func() {
 					s.takeSlot()
 					defer s.freeSlot()
-					s.weigh(c.share)
+					s.reserveMemory(c.share)
 					atWork <- struct{}{}
 					<-done
 				}()

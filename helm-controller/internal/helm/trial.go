@@ -32,8 +32,8 @@ func (s *session) masking() diff.Masking {
 	return diff.Masking{Secrets: s.Secrets, Blind: s.secretInputs || s.Stored.Exists() && s.Stored.Revisions[0].SecretInputs != "false"}
 }
 
-// foreseeCRDs notes the writes to the objects of the crds folders.
-func (s *session) foreseeCRDs(crds []*unstructured.Unstructured) error {
+// planCRDs notes the writes to the objects of the crds folders.
+func (s *session) planCRDs(crds []*unstructured.Unstructured) error {
 	for _, crd := range crds {
 		item, err := locate(s.ctx, s.Connection.Target, crd)
 		if err != nil {
@@ -48,7 +48,7 @@ func (s *session) foreseeCRDs(crds []*unstructured.Unstructured) error {
 		step := preview.Step(s.masking())
 		// The plan's id does not depend on which CRD is there: either way it is applied.
 		step.UID = ""
-		s.besides = append(s.besides, step)
+		s.extraSteps = append(s.extraSteps, step)
 	}
 	return nil
 }
@@ -74,8 +74,8 @@ func (s *session) previewReplacement(item apply.Item) (converge.ObjectPreview, e
 	return preview, nil
 }
 
-// foreseeHooks notes the hooks that storing revision would go on to run, and the changes to its other hooks.
-func (s *session) foreseeHooks(revision *releasev1.Release) error {
+// planHooks notes the hooks that storing revision would go on to run, and the changes to its other hooks.
+func (s *session) planHooks(revision *releasev1.Release) error {
 	events, disabled := []releasev1.HookEvent{releasev1.HookPreUpgrade, releasev1.HookPostUpgrade}, s.Spec.Upgrade.DisableHooks
 	if revision.Info.Status == common.StatusPendingInstall {
 		events, disabled = []releasev1.HookEvent{releasev1.HookPreInstall, releasev1.HookPostInstall}, s.Spec.Install.DisableHooks
@@ -101,7 +101,7 @@ func (s *session) foreseeHooks(revision *releasev1.Release) error {
 			s.Secrets.Add(folded.SecretValues()...)
 		}
 	}
-	s.besides = append(s.besides, plan.HookSteps(previous, next, s.masking())...)
+	s.extraSteps = append(s.extraSteps, plan.HookSteps(previous, next, s.masking())...)
 	return nil
 }
 

@@ -40,7 +40,7 @@ func (w *waiter) WaitWithJobs(resources kube.ResourceList, timeout time.Duration
 		return nil
 	}
 	s := w.client.session
-	monitor, subjects := monitorFor(w.client.unspared(resources), s.Rules)
+	monitor, subjects := monitorFor(w.client.withoutSkipped(resources), s.Rules)
 	s.outcome.Monitor = monitor
 	return s.awaitHealthy(monitor, subjects, timeout)
 }
@@ -76,7 +76,7 @@ func (w *waiter) WaitForDelete(resources kube.ResourceList, timeout time.Duratio
 	}
 	s, target := w.client.session, w.client.session.Connection.Target
 	var left []cluster.Location
-	for _, info := range w.client.unspared(resources) {
+	for _, info := range w.client.withoutSkipped(resources) {
 		if !w.client.isKeptHook(info) {
 			left = append(left, locationOf(info))
 		}

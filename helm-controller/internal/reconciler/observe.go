@@ -170,7 +170,7 @@ func (b *backend) checkOwner(ctx context.Context, stored *helm.Stored) error {
 		return err
 	}
 	err = fmt.Errorf("the release %s belongs to HelmRelease %s", nameOf(stored), owner)
-	if node.Terminating || b.InGracePeriod(&b.state.conflictSince, depgraph.Together) {
+	if node.Terminating || b.InGracePeriod(&b.state.conflictSince, depgraph.DeletionWindow) {
 		return errclass.Wait(delivery.ReasonOwnershipConflict, err)
 	}
 	return errclass.Retry(delivery.ReasonOwnershipConflict, err)

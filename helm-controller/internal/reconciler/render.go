@@ -201,7 +201,7 @@ func (b *backend) Preview(ctx context.Context, candidate *delivery.Revision) (de
 	if b.state.job != nil {
 		return delivery.Preview{}, errclass.Wait(delivery.ReasonAwaitingApproval, errors.New("the change needs a plan"))
 	}
-	preview := delivery.Preview{Content: fmt.Sprint(candidate.Content, " ", b.rendered.Release.Snapshot.Version), Steps: slices.Clone(b.rendered.Besides)}
+	preview := delivery.Preview{Content: fmt.Sprint(candidate.Content, " ", b.rendered.Release.Snapshot.Version), Steps: slices.Clone(b.rendered.ExtraSteps)}
 	// The old values may be secrets that are no longer known.
 	masking := diff.Masking{Secrets: b.state.secrets, Blind: b.mayHoldSecrets() || b.stored.Exists() && b.stored.Revisions[0].UID != b.state.settled}
 	released := map[manifest.ID]manifest.Object{}
@@ -239,7 +239,7 @@ func (b *backend) Begin(ctx context.Context, candidate *delivery.Revision, delet
 	case job == nil && candidate.Uninstall != nil:
 		next, err := b.findSuccessor(ctx)
 		if err == nil {
-			b.start(decide.Uninstall, helm.MakeWay(b.build(), next), deletions).tentative = true
+			b.start(decide.Uninstall, helm.UninstallForSuccessor(b.build(), next), deletions).tentative = true
 		}
 		return false, err
 	case job == nil:

@@ -103,12 +103,12 @@ func hasTTL(item Item) bool {
 // to a dry run. It writes nothing, except that it may take over hand-added
 // fields that make the dry run fail.
 func (a *Applier) Compare(ctx context.Context, item Item, live *unstructured.Unstructured) (Change, error) {
-	change, _, err := a.Foresee(ctx, item, live)
+	change, _, err := a.DryRun(ctx, item, live)
 	return change, err
 }
 
-// Foresee is Compare, and also returns the object as it would be, if that is known.
-func (a *Applier) Foresee(ctx context.Context, item Item, live *unstructured.Unstructured) (Change, *unstructured.Unstructured, error) {
+// DryRun is Compare, and also returns the object as it would be, if that is known.
+func (a *Applier) DryRun(ctx context.Context, item Item, live *unstructured.Unstructured) (Change, *unstructured.Unstructured, error) {
 	change := Change{Item: item, Action: None, UID: live.GetUID(), Version: live.GetResourceVersion()}
 	desired, ignored := a.payload(item, live)
 	if item.Manifest.Directives.IfNotPresent || ignoresWhole(ignored) {

@@ -73,9 +73,9 @@ type Request struct {
 	MayAdopt func(ctx context.Context, id manifest.ID, kind tracker.OwnerLabels, from types.NamespacedName) (bool, error)
 	// MayRecreate says whether a live object may be deleted to be created again.
 	MayRecreate func(ctx context.Context, id manifest.ID, uid types.UID) bool
-	// Saw is told of each object that was read or written; obj is nil if it is absent.
+	// OnObserved is told of each object that was read or written; obj is nil if it is absent.
 	// Like the two above, it is called concurrently.
-	Saw func(id manifest.ID, obj *unstructured.Unstructured)
+	OnObserved func(id manifest.ID, obj *unstructured.Unstructured)
 }
 
 // Memory is what one owner knows of its objects. The zero value knows nothing.
@@ -84,17 +84,17 @@ type Memory struct {
 	owner      tracker.Owner
 	records    map[manifest.ID]*record
 	nextVerify time.Time
-	foreseen   map[manifest.ID]foreseen
+	dryRuns    map[manifest.ID]dryRunResult
 	// definedAt is when a CRD was last written.
 	definedAt time.Time
 }
 
-// Distrust has the next round verify every object with the server, and retry
+// Invalidate has the next round verify every object with the server, and retry
 // those that it had backed off from.
-func (m *Memory) Distrust() {
-	m.foreseen = nil
+func (m *Memory) Invalidate() {
+	m.dryRuns = nil
 	for _, rec := range m.records {
-		rec.verifiedAt, rec.fight = time.Time{}, fight{}
+		rec.verifiedAt, rec.backoff = time.Time{}, repairBackoff{}
 	}
 }
 
@@ -142,9 +142,9 @@ func (m *Memory) prepare(request Request) {
 	target := request.Applier.Target
 	switch {
 	case m.target == nil || m.target.Host != target.Host:
-		m.records, m.foreseen = map[manifest.ID]*record{}, nil
+		m.records, m.dryRuns = map[manifest.ID]*record{}, nil
 	case m.target != target || m.owner != request.Owner:
-		m.Distrust()
+		m.Invalidate()
 	}
 	m.target, m.owner = target, request.Owner
 	if request.Now.Before(m.nextVerify) {
@@ -194,7 +194,7 @@ func (r *round) runStage(ctx context.Context, stage apply.Stage, steps []*step) 
 	if err := r.locateLate(ctx, steps); err != nil {
 		return err
 	}
-	steps = slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return r.outage.Err() != nil || !r.needsLook(ctx, s) })
+	steps = slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return r.outage.Err() != nil || !r.needsCheck(ctx, s) })
 	if err := r.inParallel(ctx, steps, r.examine); err != nil {
 		return err
 	}

@@ -139,29 +139,29 @@ func (r *round) checkHold(ctx context.Context, s *step, live *unstructured.Unstr
 
 // decide says whether a difference is written now.
 func (r *round) decide(ctx context.Context, s *step, live *unstructured.Unstructured, change apply.Change) {
-	fight := &s.record.fight
-	rival := []string{s.takenFrom.String()}
+	backoff := &s.record.backoff
+	previousOwner := []string{s.takenFrom.String()}
 	switch {
 	case s.repair && !r.SelfHeal:
 		r.settle(ctx, s, live, Drifted, r.describeDrift(change), never)
 	case change.Action == apply.Recreate && !r.MayRecreate(ctx, s.Item.ID, change.UID):
 		r.settle(ctx, s, live, NeedsRecreate, "an immutable field has changed", never)
-		// Leave to recreate it can come at any time.
+		// Approval to recreate it can come at any time.
 		s.record.verifiedAt = never
-	case s.repair && fight.nextRepair(r.Now, change.Managers).After(r.Now):
+	case s.repair && backoff.nextRepair(r.Now, change.Managers).After(r.Now):
 		note := r.describeDrift(change) + " again and again, so repairs have slowed down; stop that, or exempt the field with an ignore rule"
 		r.backOff(ctx, s, live, note, change.Managers)
-	case s.takenFrom.Name != "" && fight.nextRepair(r.Now, rival).After(r.Now):
-		r.backOff(ctx, s, live, rival[0]+" takes it over again and again, so repairs have slowed down; declare it in one place only", rival)
+	case s.takenFrom.Name != "" && backoff.nextRepair(r.Now, previousOwner).After(r.Now):
+		r.backOff(ctx, s, live, previousOwner[0]+" takes it over again and again, so repairs have slowed down; declare it in one place only", previousOwner)
 	default:
 		s.change = &change
 	}
 }
 
-func (r *round) backOff(ctx context.Context, s *step, live *unstructured.Unstructured, note string, rivals []string) {
-	fight := &s.record.fight
-	r.settle(ctx, s, live, Drifted, note, fight.nextRepair(r.Now, rivals))
-	s.Alarm, fight.announced = !fight.announced, true
+func (r *round) backOff(ctx context.Context, s *step, live *unstructured.Unstructured, note string, managers []string) {
+	backoff := &s.record.backoff
+	r.settle(ctx, s, live, Drifted, note, backoff.nextRepair(r.Now, managers))
+	s.NoteChanged, backoff.announced = !backoff.announced, true
 }
 
 func (r *round) describeDrift(change apply.Change) string {
@@ -225,6 +225,6 @@ func (r *round) noteWritten(ctx context.Context, s *step, live *unstructured.Uns
 		s.Drift = r.describeDrift(change)
 	}
 	if s.repair || s.takenFrom.Name != "" {
-		s.record.fight.repaired(r.Now)
+		s.record.backoff.repaired(r.Now)
 	}
 }

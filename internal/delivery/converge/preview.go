@@ -33,8 +33,8 @@ type Predecessor struct {
 	Labels       map[string]string
 }
 
-// foreseen is a dry run's outcome, which holds while the manifest and the live object stay the same.
-type foreseen struct {
+// dryRunResult holds while the manifest and the live object stay the same.
+type dryRunResult struct {
 	manifest hash
 	stamp    tracker.Stamp
 	// step has no Action if nothing would change.
@@ -48,13 +48,13 @@ func (m *Memory) Preview(ctx context.Context, request Request, masking diff.Mask
 	if err := r.locate(ctx, r.steps); err != nil {
 		return Preview{}, cmp.Or(r.outage.Err(), err)
 	}
-	results := make(map[*step]*foreseen, len(r.steps))
+	results := make(map[*step]*dryRunResult, len(r.steps))
 	changed := slices.DeleteFunc(slices.Clone(r.steps), func(s *step) bool { return s.repair || s.Item.Manifest.Directives.Ignore })
 	for _, s := range changed {
-		results[s] = &foreseen{}
+		results[s] = &dryRunResult{}
 	}
 	err := r.inParallel(ctx, changed, func(ctx context.Context, s *step) (err error) {
-		*results[s], err = r.foresee(ctx, s, masking)
+		*results[s], err = r.dryRun(ctx, s, masking)
 		return err
 	})
 	if err != nil {
@@ -62,7 +62,7 @@ func (m *Memory) Preview(ctx context.Context, request Request, masking diff.Mask
 	}
 
 	var preview Preview
-	m.foreseen = make(map[manifest.ID]foreseen, len(changed))
+	m.dryRuns = make(map[manifest.ID]dryRunResult, len(changed))
 	for _, s := range r.steps {
 		if s.err != nil {
 			r.fail(s, s.err)
@@ -71,7 +71,7 @@ func (m *Memory) Preview(ctx context.Context, request Request, masking diff.Mask
 			s.Verdict, s.UID = InSync, s.record.stamp.UID
 		}
 		if result := results[s]; result != nil && s.err == nil {
-			m.foreseen[s.Item.Manifest.ID], s.UID = *result, result.stamp.UID
+			m.dryRuns[s.Item.Manifest.ID], s.UID = *result, result.stamp.UID
 			if result.step.Action != "" {
 				preview.Steps = append(preview.Steps, result.step)
 			}
@@ -86,9 +86,9 @@ func (m *Memory) Preview(ctx context.Context, request Request, masking diff.Mask
 	return preview, r.failure()
 }
 
-func (r *round) foresee(ctx context.Context, s *step, masking diff.Masking) (foreseen, error) {
+func (r *round) dryRun(ctx context.Context, s *step, masking diff.Masking) (dryRunResult, error) {
 	obj := s.Item.Manifest
-	result := foreseen{manifest: obj.Hash()}
+	result := dryRunResult{manifest: obj.Hash()}
 	if s.record == nil {
 		result.step = PreviewCreation(apply.Item{Location: cluster.Location{ID: obj.ID}, Manifest: obj}).Step(masking)
 		if !r.definesKindOf(obj) {
@@ -96,7 +96,7 @@ func (r *round) foresee(ctx context.Context, s *step, masking diff.Masking) (for
 		}
 		return result, nil
 	}
-	if known, found := r.memory.foreseen[obj.ID]; found && known.manifest == result.manifest && r.stillAs(ctx, s, known.stamp) {
+	if known, found := r.memory.dryRuns[obj.ID]; found && known.manifest == result.manifest && r.isUnchanged(ctx, s, known.stamp) {
 		return known, nil
 	}
 	live, err := r.Applier.Target.Read(ctx, s.Item.Location)
@@ -145,8 +145,8 @@ func (r *round) previewTakeover(ctx context.Context, item apply.Item, live *unst
 	return preview
 }
 
-// stillAs reports whether the watch shows the live object as stamp has it.
-func (r *round) stillAs(ctx context.Context, s *step, stamp tracker.Stamp) bool {
+// isUnchanged reports whether the watch shows the live object as stamp has it.
+func (r *round) isUnchanged(ctx context.Context, s *step, stamp tracker.Stamp) bool {
 	view, err := r.watchAs(ctx, s, stamp)
 	if err != nil || stamp.UID == "" {
 		return err == nil && !view.Found
@@ -155,4 +155,4 @@ func (r *round) stillAs(ctx context.Context, s *step, stamp tracker.Stamp) bool 
 }
 
 // ForgetPreview has the next Preview ask the server about every change.
-func (m *Memory) ForgetPreview() { m.foreseen = nil }
+func (m *Memory) ForgetPreview() { m.dryRuns = nil }

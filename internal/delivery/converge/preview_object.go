@@ -49,7 +49,7 @@ func PreviewObject(ctx context.Context, applier apply.Applier, owner tracker.Own
 	}
 	preview := ObjectPreview{Item: item, Action: core.PlanChange, Live: live}
 	var change apply.Change
-	change, preview.Expected, preview.Refusal = applier.Foresee(ctx, item, live)
+	change, preview.Expected, preview.Refusal = applier.DryRun(ctx, item, live)
 	other := OtherOwner(applier, owner, live)
 	switch preview.Foreign = other != ""; {
 	case change.Action == apply.Recreate:

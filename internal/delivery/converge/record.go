@@ -28,11 +28,11 @@ type record struct {
 	verifiedAt time.Time
 	// expires is when the verdict ends by itself, or zero.
 	expires time.Time
-	fight   fight
+	backoff repairBackoff
 }
 
-// needsLook fills in a step from memory, or reports that the server must be asked.
-func (r *round) needsLook(ctx context.Context, s *step) bool {
+// needsCheck fills in a step from memory, or reports that the server must be asked.
+func (r *round) needsCheck(ctx context.Context, s *step) bool {
 	switch {
 	case s.record == nil:
 		return false
@@ -109,14 +109,14 @@ func (r *round) watchAs(ctx context.Context, s *step, stamp tracker.Stamp) (watc
 // settle records a verdict on live, which is nil if there is no such object.
 func (r *round) settle(ctx context.Context, s *step, live *unstructured.Unstructured, verdict Verdict, note string, expires time.Time) {
 	rec := s.record
-	s.Alarm = note != rec.note
+	s.NoteChanged = note != rec.note
 	s.Verdict, s.Note, s.change, s.wakeAt = verdict, note, nil, expires
 	rec.compared, rec.verdict, rec.note = s.Item.Manifest.Hash(), verdict, note
 	rec.stamp, rec.verifiedAt, rec.expires = tracker.Stamp{}, r.Now, expires
 	if verdict == InSync {
 		rec.applied = rec.compared
 	}
-	r.Saw(s.Item.ID, live)
+	r.OnObserved(s.Item.ID, live)
 	if live == nil {
 		return
 	}

@@ -27,7 +27,7 @@ const (
 	Conflict
 	// Waiting objects cannot be written until something has gone or come.
 	Waiting
-	// NeedsRecreate objects wait for leave to be deleted and created again.
+	// NeedsRecreate objects wait for approval to be deleted and created again.
 	NeedsRecreate
 )
 
@@ -37,8 +37,8 @@ type Outcome struct {
 	Verdict Verdict
 	// Note explains a verdict other than InSync.
 	Note string
-	// Alarm is true in the round that first finds what Note says.
-	Alarm bool
+	// NoteChanged is true in the round that first finds what Note says.
+	NoteChanged bool
 	// Written is what this round did to the object, if anything.
 	Written apply.Action
 	// Drift describes the drift that Written undid. It is empty for a change of the manifest.

@@ -11,11 +11,11 @@ import (
 	"fairlead.dev/internal/errclass"
 )
 
-// Together is how far apart two deletions may be and still count as one act.
-const Together = 2 * time.Second
+// DeletionWindow is how far apart two deletions may be and still count as one act.
+const DeletionWindow = 2 * time.Second
 
 // AwaitDependants returns a waiting error while a dependant of self is being
-// deleted too. Until Together has passed since deletedAt it also waits for live
+// deleted too. Until DeletionWindow has passed since deletedAt it also waits for live
 // dependants, whose deletion may be about to arrive; wake the object then.
 func (g *Graph) AwaitDependants(ctx context.Context, sub *watch.Subscriber, self Dependant, deletedAt, now time.Time) error {
 	dependants, err := g.dependants(ctx, sub, self)
@@ -23,7 +23,7 @@ func (g *Graph) AwaitDependants(ctx context.Context, sub *watch.Subscriber, self
 		return err
 	}
 	for _, node := range dependants {
-		if node.Terminating || now.Sub(deletedAt) < Together {
+		if node.Terminating || now.Sub(deletedAt) < DeletionWindow {
 			return errclass.Wait(meta.ProgressingReason, fmt.Errorf("waiting for the dependant %s to go first", node))
 		}
 	}
@@ -36,7 +36,7 @@ func (g *Graph) AwaitDependants(ctx context.Context, sub *watch.Subscriber, self
 func (g *Graph) HoldsUpDependency(ctx context.Context, sub *watch.Subscriber, self Dependant, deletedAt, now time.Time) (bool, error) {
 	for _, ref := range self.dependencies() {
 		node, err := g.Node(ctx, sub, ref)
-		if err != nil || node != nil && (node.Terminating || now.Sub(deletedAt) < Together) {
+		if err != nil || node != nil && (node.Terminating || now.Sub(deletedAt) < DeletionWindow) {
 			return err == nil, err
 		}
 	}

@@ -75,11 +75,11 @@ func (g *Graph) Validate(ctx context.Context, sub *watch.Subscriber, self Depend
 			return err
 		}
 	}
-	way, err := g.wayTo(ctx, sub, self.Ref(), self.dependencies(), map[Ref]bool{})
-	if way == nil || err != nil {
+	path, err := g.pathTo(ctx, sub, self.Ref(), self.dependencies(), map[Ref]bool{})
+	if path == nil || err != nil {
 		return err
 	}
-	cycle := strings.Join(phrase.Strings(append([]Ref{self.Ref()}, way...)), " -> ")
+	cycle := strings.Join(phrase.Strings(append([]Ref{self.Ref()}, path...)), " -> ")
 	return errclass.Terminal(core.DependencyCycleReason, fmt.Errorf("dependency cycle: %s", cycle))
 }
 
@@ -91,8 +91,8 @@ func (d Dependant) dependencies() []Ref {
 	return refs
 }
 
-// wayTo returns a chain of dependencies from one of starts to goal, or nil.
-func (g *Graph) wayTo(ctx context.Context, sub *watch.Subscriber, goal Ref, starts []Ref, visited map[Ref]bool) ([]Ref, error) {
+// pathTo returns a chain of dependencies from one of starts to goal, or nil.
+func (g *Graph) pathTo(ctx context.Context, sub *watch.Subscriber, goal Ref, starts []Ref, visited map[Ref]bool) ([]Ref, error) {
 	for _, ref := range starts {
 		if ref == goal {
 			return []Ref{ref}, nil
@@ -108,7 +108,7 @@ func (g *Graph) wayTo(ctx context.Context, sub *watch.Subscriber, goal Ref, star
 		if node == nil {
 			continue
 		}
-		if rest, err := g.wayTo(ctx, sub, goal, node.DependsOn, visited); rest != nil || err != nil {
+		if rest, err := g.pathTo(ctx, sub, goal, node.DependsOn, visited); rest != nil || err != nil {
 			return append([]Ref{ref}, rest...), err
 		}
 	}
@@ -234,7 +234,7 @@ func (g *Graph) dependants(ctx context.Context, sub *watch.Subscriber, self Depe
 			if !node.dependsOn(self.Ref()) || !g.tenancy.Allows(node.Namespace, self.Ref().Namespace) {
 				continue
 			}
-			cycle, err := g.wayTo(ctx, sub, node.Ref, self.dependencies(), map[Ref]bool{})
+			cycle, err := g.pathTo(ctx, sub, node.Ref, self.dependencies(), map[Ref]bool{})
 			if err != nil {
 				return nil, err
 			}

@@ -50,11 +50,11 @@ type Check struct {
 	Interval time.Duration
 	// Overdue says that the wait for the gating subjects has timed out.
 	Overdue bool
-	// Unhurried says that no such wait is under way, so nothing is read before the Interval.
-	Unhurried bool
-	Secrets   *redact.Set
-	// Terse leaves out what objects say of themselves, for when Secrets are not known.
-	Terse bool
+	// NotWaiting says that no such wait is under way, so nothing is read before the Interval.
+	NotWaiting bool
+	Secrets    *redact.Set
+	// OmitMessages leaves out what objects say of themselves, for when Secrets are not known.
+	OmitMessages bool
 }
 
 // Monitor remembers the health of one owner's objects. The zero value is ready for use.
@@ -68,18 +68,18 @@ type entry struct {
 	verdict Verdict
 	// version is that of the object judged, or "" if it was absent.
 	version string
-	// prompt is the watched version that made us read.
-	prompt string
-	// readyAs is the UID and generation that were last seen Ready.
-	readyAs   string
-	mayVanish bool
+	// watchedVersion is the version in the watch when the object was last read.
+	watchedVersion string
+	// readyGeneration is the UID and generation that were last seen Ready.
+	readyGeneration string
+	hasTTL          bool
 	// withheld is set for a Job that has ended and has yet to get its TTL.
 	withheld     *withheldTTL
 	unreadySince time.Time
 	readAt       time.Time
 	gap          time.Duration
 	pods         string
-	podTrouble   *string
+	podProblem   *string
 }
 
 // Reset forgets all objects, and judges by rules from now on.
@@ -103,11 +103,11 @@ func (m *Monitor) Note(id manifest.ID, obj *unstructured.Unstructured, now time.
 		m.entries[id] = e
 	}
 	e.judge(obj, m.rules)
-	e.readAt, e.podTrouble = now, nil
-	e.timeUnreadiness(now)
+	e.readAt, e.podProblem = now, nil
+	e.trackUnreadySince(now)
 }
 
-func (e *entry) timeUnreadiness(now time.Time) {
+func (e *entry) trackUnreadySince(now time.Time) {
 	if e.verdict.Phase != Unready {
 		e.unreadySince = time.Time{}
 	} else if e.unreadySince.IsZero() {
@@ -121,23 +121,23 @@ func (e *entry) judge(obj *unstructured.Unstructured, rules Rules) {
 		wasAbsent := e.version == "" && !e.readAt.IsZero()
 		switch e.version = ""; {
 		case wasAbsent:
-		case e.mayVanish && e.verdict.Phase != Failed:
+		case e.hasTTL && e.verdict.Phase != Failed:
 			e.verdict = Verdict{}
-		case e.mayVanish:
-		case e.readyAs != "":
+		case e.hasTTL:
+		case e.readyGeneration != "":
 			e.verdict = Verdict{Unready, "it no longer exists"}
 		default:
 			e.verdict = Verdict{RollingOut, "it does not exist"}
 		}
 		return
 	}
-	e.verdict, e.version, e.pods, e.mayVanish = Assess(obj, rules), obj.GetResourceVersion(), podSelector(obj), HasTTL(obj)
+	e.verdict, e.version, e.pods, e.hasTTL = Assess(obj, rules), obj.GetResourceVersion(), podSelector(obj), HasTTL(obj)
 	as := fmt.Sprint(obj.GetUID(), obj.GetGeneration())
 	switch {
 	case e.verdict.Phase == Ready:
-		e.readyAs = as
+		e.readyGeneration = as
 	// A Fairlead object rolls out new revisions with no new generation.
-	case e.verdict.Phase == RollingOut && e.readyAs == as && !core.IsFairleadGroup(obj.GroupVersionKind().Group):
+	case e.verdict.Phase == RollingOut && e.readyGeneration == as && !core.IsFairleadGroup(obj.GroupVersionKind().Group):
 		e.verdict.Phase = Unready
 	}
 }
@@ -160,14 +160,14 @@ func (m *Monitor) Check(ctx context.Context, check Check) Report {
 			report.wakeBy(check.Now.Add(check.retryGap(subject, err)))
 			report.noteUnread(subject, err)
 		} else {
-			e.recall(subject, check.Now)
+			e.applyIfAbsent(subject, check.Now)
 			e.startTTL(ctx, check, subject, &report)
 		}
 		if err == nil && subject.GroupKind() == JobKind {
-			report.FailedJobs[subject.ID] = e.verdict.Phase == Failed && (e.mayVanish || e.withheld != nil || e.version == "")
+			report.FailedJobs[subject.ID] = e.verdict.Phase == Failed && (e.hasTTL || e.withheld != nil || e.version == "")
 		}
 		if e.verdict.Phase != Ready {
-			report.addTrouble(ctx, check, subject, e)
+			report.addProblem(ctx, check, subject, e)
 		}
 	}
 	maps.DeleteFunc(m.entries, func(id manifest.ID, _ *entry) bool { return !wanted[id] })
@@ -182,10 +182,10 @@ func (c Check) retryGap(subject Subject, err error) time.Duration {
 	return unwatchedGap
 }
 
-func (e *entry) recall(subject Subject, now time.Time) {
+func (e *entry) applyIfAbsent(subject Subject, now time.Time) {
 	if subject.IfAbsent != nil && e.version == "" && e.verdict.Phase != Failed {
 		e.verdict = *subject.IfAbsent
-		e.timeUnreadiness(now)
+		e.trackUnreadySince(now)
 	}
 }
 
@@ -218,7 +218,7 @@ func (m *Monitor) refresh(ctx context.Context, check Check, subject Subject, rep
 	}
 	m.Note(subject.ID, live, check.Now)
 	e = m.entries[subject.ID]
-	e.prompt = view.Item.Version
+	e.watchedVersion = view.Item.Version
 	if watchErr != nil {
 		report.wakeBy(check.Now.Add(e.nextGap(check, subject, false)))
 	}
@@ -231,10 +231,10 @@ func (e *entry) isBehind(view watch.View[tracker.Stamp]) bool {
 		return e.version != "" && !watch.Older(view.Version, e.version)
 	}
 	watched := view.Item.Version
-	return watched != e.version && watched != e.prompt && !watch.Older(watched, e.version)
+	return watched != e.version && watched != e.watchedVersion && !watch.Older(watched, e.version)
 }
 
-func (c Check) isAwaited(subject Subject) bool { return subject.Gates && !c.Overdue && !c.Unhurried }
+func (c Check) isAwaited(subject Subject) bool { return subject.Gates && !c.Overdue && !c.NotWaiting }
 
 func (e *entry) nextGap(check Check, subject Subject, watched bool) time.Duration {
 	switch {
@@ -247,17 +247,17 @@ func (e *entry) nextGap(check Check, subject Subject, watched bool) time.Duratio
 }
 
 func (e *entry) explain(ctx context.Context, check Check, subject Subject, state core.HealthState) string {
-	if check.Terse && e.version != "" {
+	if check.OmitMessages && e.version != "" {
 		return "it is not ready"
 	}
 	if state != core.Degraded || e.pods == "" || e.version == "" {
 		return e.verdict.Message
 	}
-	if e.podTrouble == nil {
-		e.podTrouble = new(podTrouble(ctx, check.Target.Client, subject.Namespace, e.pods))
+	if e.podProblem == nil {
+		e.podProblem = new(podProblem(ctx, check.Target.Client, subject.Namespace, e.pods))
 	}
-	if *e.podTrouble == "" {
+	if *e.podProblem == "" {
 		return e.verdict.Message
 	}
-	return e.verdict.Message + ", " + strings.TrimSpace(*e.podTrouble)
+	return e.verdict.Message + ", " + strings.TrimSpace(*e.podProblem)
 }

@@ -30,9 +30,9 @@ func podSelector(obj *unstructured.Unstructured) string {
 	return parsed.String()
 }
 
-// podTrouble says what is wrong with the first pod that is not well. It is only
+// podProblem says what is wrong with the first pod that is unhealthy. It is only
 // an explanation, so pods that cannot be read give "".
-func podTrouble(ctx context.Context, client dynamic.Interface, namespace, selector string) string {
+func podProblem(ctx context.Context, client dynamic.Interface, namespace, selector string) string {
 	pods := client.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace)
 	list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: podsToRead})
 	if err != nil {
@@ -43,8 +43,8 @@ func podTrouble(ctx context.Context, client dynamic.Interface, namespace, select
 		if runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &pod) != nil || pod.DeletionTimestamp != nil {
 			continue
 		}
-		if trouble := ExplainPod(pod.Status); trouble != "" {
-			return fmt.Sprintf("pod %s: %s", pod.Name, trouble)
+		if problem := ExplainPod(pod.Status); problem != "" {
+			return fmt.Sprintf("pod %s: %s", pod.Name, problem)
 		}
 	}
 	return ""
@@ -59,17 +59,17 @@ func ExplainPod(status corev1.PodStatus) string {
 	}
 	for _, containers := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
 		for _, container := range containers {
-			if trouble := containerTrouble(container); trouble != "" {
-				return "container " + container.Name + " " + trouble
+			if problem := containerProblem(container); problem != "" {
+				return "container " + container.Name + " " + problem
 			}
 		}
 	}
 	return ""
 }
 
-// containerTrouble leaves out termination messages: they are the program's own
+// containerProblem leaves out termination messages: they are the program's own
 // output, and can hold anything.
-func containerTrouble(container corev1.ContainerStatus) string {
+func containerProblem(container corev1.ContainerStatus) string {
 	waiting, ended := container.State.Waiting, container.State.Terminated
 	exit := ended
 	if exit == nil {

@@ -31,8 +31,8 @@ type Report struct {
 	Outage error
 }
 
-// addTrouble counts in an object that is not Ready.
-func (r *Report) addTrouble(ctx context.Context, check Check, subject Subject, e *entry) {
+// addProblem adds an object that is not Ready.
+func (r *Report) addProblem(ctx context.Context, check Check, subject Subject, e *entry) {
 	state := core.Degraded
 	if graceEnds := e.unreadySince.Add(GracePeriod); e.verdict.Phase != Failed && (!subject.Gates || !check.Overdue) {
 		if e.verdict.Phase == RollingOut {
@@ -58,7 +58,7 @@ func (r *Report) noteUnread(subject Subject, err error) {
 	}
 }
 
-// AddPending counts in a gating object that could not even be looked for.
+// AddPending adds a gating object that could not even be looked for.
 func (r *Report) AddPending(problem string, overdue bool) {
 	state := core.Progressing
 	if overdue {

@@ -54,7 +54,7 @@ func (e *entry) startTTL(ctx context.Context, check Check, subject Subject, repo
 	default:
 		err := jobttl.Start(ctx, check.Target, subject.Location, ttl.uid, ttl.seconds)
 		// Even a write that failed may have landed.
-		if e.mayVanish = true; err == nil {
+		if e.hasTTL = true; err == nil {
 			e.withheld = nil
 			return
 		}
