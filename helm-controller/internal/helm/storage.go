@@ -93,6 +93,17 @@ func (s *Stored) Find(version int) *Revision {
 	return nil
 }
 
+// Name is the release's namespace and name, for messages.
+func (s *Stored) Name() string { return s.Identity.TargetNamespace + "/" + s.Identity.ReleaseName }
+
+// FluxOrigin names the HelmRelease of Flux's that made the newest revision, if one did.
+func (s *Stored) FluxOrigin() types.NamespacedName {
+	if s.Newest == nil {
+		return types.NamespacedName{}
+	}
+	return s.Newest.FluxOrigin
+}
+
 // Exists reports whether there is a release that has not been uninstalled.
 func (s *Stored) Exists() bool {
 	return s.Newest != nil && s.Revisions[0].Status != common.StatusUninstalled

@@ -40,7 +40,7 @@ func (b *backend) Declare(ctx context.Context, source sources.Source) (ownership
 	if b.hr.DeletionTimestamp != nil {
 		return ownership.Build{}, nil
 	}
-	chart, err := b.peekChart(ctx, source)
+	chart, err := b.chart.Peek(ctx, source)
 	if err != nil {
 		return ownership.Build{}, err
 	}

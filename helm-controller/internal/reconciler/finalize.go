@@ -12,6 +12,7 @@ import (
 
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
+	"fairlead.dev/helm-controller/internal/fluxclaim"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/delivery"
@@ -25,10 +26,7 @@ func (r *reconciler) Finalize(ctx context.Context, p *pass) error {
 	if b.ended.cancel(); err != nil {
 		return err
 	}
-	if err := b.deleteChart(ctx, b.hr.Status.HelmChart); err != nil || b.ownChartName() == b.hr.Status.HelmChart {
-		return err
-	}
-	return b.deleteChart(ctx, b.ownChartName())
+	return b.chart.DeleteOwn(ctx)
 }
 
 // Remove implements delivery.Backend.
@@ -62,11 +60,11 @@ func (b *backend) startRemoval(ctx context.Context) error {
 	if err := b.read(ctx, b.hr.Status.ReleaseIdentity); err != nil {
 		return err
 	}
-	claims, err := b.findFluxClaims(ctx, b.askForFlux)
+	claims, err := b.findFluxClaims(ctx, nil)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(claims, func(claim fluxClaim) bool { return !claim.Suspended }) {
+	if slices.ContainsFunc(claims, func(claim fluxclaim.Claim) bool { return !claim.Suspended }) {
 		return b.startUpkeep(decide.HandBack, helm.HandBack, nil).Err
 	}
 	historyToPurge := b.stored.Newest != nil && !b.hr.Spec.Uninstall.KeepHistory

@@ -214,7 +214,7 @@ func (b *backend) answerProposal(ctx context.Context, result lifecycle.Result) (
 // describeJob words Ready while a job runs.
 func (b *backend) describeJob(job *job) (lifecycle.Result, error) {
 	_, progress, _ := job.Poll()
-	release, waits := nameOf(job.stored), phrase.List(progress.Problems, "; ", delivery.ItemsToShow)
+	release, waits := job.stored.Name(), phrase.List(progress.Problems, "; ", delivery.ItemsToShow)
 	switch {
 	case job.remedy:
 		// The status write of the pass that started the job may have been lost.

@@ -99,7 +99,7 @@ func (b *backend) awaitOthers(ctx context.Context) error {
 	mayBeOthers := b.state.upkeep.err == nil
 	if newest.Status.IsPending() {
 		// Flux sees an action through although it is suspended meanwhile.
-		if mayBeOthers = b.newestSnapshot() == nil; b.fluxOrigin().Name != "" {
+		if mayBeOthers = b.newestSnapshot() == nil; b.stored.FluxOrigin().Name != "" {
 			patience = b.hr.Spec.TimeoutOr(b.hr.Spec.Upgrade.Timeout)
 		}
 	}
@@ -159,7 +159,7 @@ func (b *backend) checkOwner(ctx context.Context, stored *helm.Stored) error {
 		return nil
 	}
 	if stored.Exists() && b.Target.IsOfAnotherInstall(ctx, owner, b.Owner()) {
-		return errclass.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("the release %s belongs to HelmRelease %s", nameOf(stored), owner.SeenBy(b.Owner())))
+		return errclass.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("the release %s belongs to HelmRelease %s", stored.Name(), owner.SeenBy(b.Owner())))
 	}
 	if owner.NamespacedName == b.Name {
 		return nil
@@ -169,18 +169,14 @@ func (b *backend) checkOwner(ctx context.Context, stored *helm.Stored) error {
 	if node == nil || node.Decode(other) != nil || other.Status.ReleaseIdentity != stored.Identity || delivery.IsRetargeted(other.Delivery(), b.Cluster) {
 		return err
 	}
-	err = fmt.Errorf("the release %s belongs to HelmRelease %s", nameOf(stored), owner)
+	err = fmt.Errorf("the release %s belongs to HelmRelease %s", stored.Name(), owner)
 	if node.Terminating || b.InGracePeriod(&b.state.conflictSince, depgraph.DeletionWindow) {
 		return errclass.Wait(delivery.ReasonOwnershipConflict, err)
 	}
 	return errclass.Retry(delivery.ReasonOwnershipConflict, err)
 }
 
-func (b *backend) releaseName() string { return nameOf(b.stored) }
-
-func nameOf(stored *helm.Stored) string {
-	return stored.Identity.TargetNamespace + "/" + stored.Identity.ReleaseName
-}
+func (b *backend) releaseName() string { return b.stored.Name() }
 
 // newestSnapshot returns the status's entry for the newest revision, or nil if someone else made that.
 func (b *backend) newestSnapshot() *helmv1.Snapshot {

@@ -12,6 +12,7 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
+	"fairlead.dev/helm-controller/internal/chartsource"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/cluster"
@@ -78,6 +79,7 @@ type backend struct {
 	hr    *helmv1.HelmRelease
 	state *state
 	fence *fence.Gate
+	chart chartsource.Finder
 	// phaseBefore is the phase that the pass began in.
 	phaseBefore core.Phase
 
@@ -88,8 +90,6 @@ type backend struct {
 	step       decide.Step
 	// isOurs says that the release could be read, and that nobody else is at work on it.
 	isOurs bool
-	// chartIsAsked says that our HelmChart has yet to answer the reconcile request.
-	chartIsAsked bool
 	// fluxVouches says that Flux has post-rendered the newest revision as the spec asks.
 	fluxVouches bool
 	// answer is for the proposal that the job waits with, if any.
@@ -108,7 +108,7 @@ func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, 
 	b := r.newBackend(p)
 	result, err := b.App.Reconcile(ctx, b)
 	// Whoever sees a request echoed takes Ready for the answer.
-	p.Requested = p.Requested && !result.Undecided && !b.chartIsAsked
+	p.Requested = p.Requested && !result.Undecided && !b.chart.IsAsked
 	if err := b.answerProposal(ctx, result); err != nil {
 		return lifecycle.Result{}, err
 	}
@@ -127,7 +127,10 @@ func (r *reconciler) newBackend(p *pass) *backend {
 		hr.Status.Phase = core.PhaseRolledBack
 	}
 	app := delivery.NewApp(r.engine, p, specOf(hr), &state.engine)
-	return &backend{reconciler: r, App: app, hr: hr, state: state, fence: p.Fence, phaseBefore: hr.Status.Phase}
+	return &backend{
+		reconciler: r, App: app, hr: hr, state: state, fence: p.Fence, phaseBefore: hr.Status.Phase,
+		chart: chartsource.Finder{App: app, Release: hr, Charts: r.charts, Written: &state.chartWritten},
+	}
 }
 
 func specOf(hr *helmv1.HelmRelease) delivery.Spec {

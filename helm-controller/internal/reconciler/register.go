@@ -5,6 +5,7 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
+	"fairlead.dev/helm-controller/internal/chartsource"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/cluster"
@@ -26,6 +27,6 @@ func Register(ctx context.Context, process *controller.Process, options delivery
 	helmrevision.StartWorker()
 	return lifecycle.Register(process.Host, &reconciler{
 		engine: engine, runner: helm.NewRunner(process.Concurrent),
-		charts: newChartPool(process.Clients), fluxReleases: helm.NewFluxReleases(process.Clients),
+		charts: chartsource.NewPool(process.Clients), fluxReleases: helm.NewFluxReleases(process.Clients),
 	})
 }

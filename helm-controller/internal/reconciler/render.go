@@ -127,7 +127,7 @@ func (b *backend) supersedes(job *job) bool {
 }
 
 func (b *backend) wantedRevision() *delivery.Revision {
-	return &delivery.Revision{Name: b.want.name(), Digest: b.want.chart.artifact.Digest, Content: b.want.content, Start: core.PhaseApplying}
+	return &delivery.Revision{Name: b.want.name(), Digest: b.want.chart.Artifact.Digest, Content: b.want.content, Start: core.PhaseApplying}
 }
 
 // currentRevision is the candidate that needs no install or upgrade: the release has it already, or it has failed.
@@ -150,7 +150,7 @@ func (b *backend) currentRevision() *delivery.Revision {
 func (b *backend) candidateOf(rendered *helm.Proposal) *delivery.Revision {
 	b.rendered = rendered
 	revision := b.wantedRevision()
-	revision.Name = cmp.Or(b.want.chart.revision, rendered.Release.Snapshot.ChartVersion)
+	revision.Name = cmp.Or(b.want.chart.Revision, rendered.Release.Snapshot.ChartVersion)
 	revision.Unchecked, revision.Withheld = rendered.Release.Items, rendered.Release.Withheld
 	return revision
 }

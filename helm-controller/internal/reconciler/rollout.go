@@ -50,7 +50,7 @@ func (b *backend) Admitted(ctx context.Context) (*delivery.Revision, error) {
 	b.admitted.Withheld, b.admitted.Failed = newest.Withheld, status == common.StatusFailed
 	// Only while the release is right for the source is it known which revision that is.
 	if b.isCurrent && (b.step == decide.InSync || b.step == decide.Test) {
-		b.admitted.Name, b.admitted.Digest = cmp.Or(b.want.chart.revision, newest.Snapshot.ChartVersion), b.want.chart.artifact.Digest
+		b.admitted.Name, b.admitted.Digest = cmp.Or(b.want.chart.Revision, newest.Snapshot.ChartVersion), b.want.chart.Artifact.Digest
 	}
 	mode := driftMode(&b.hr.Spec)
 	detects := mode == helmv1.DriftDetectionEnabled || mode == helmv1.DriftDetectionWarn
@@ -176,7 +176,7 @@ func (b *backend) Conclude(ctx context.Context, verdict delivery.Verdict) (lifec
 
 func (b *backend) recordInSync(result lifecycle.Result) {
 	status := &b.hr.Status
-	status.LastAppliedSourceRevision, status.LastAttemptedRevision = b.want.chart.revision, b.stored.Newest.Snapshot.ChartVersion
+	status.LastAppliedSourceRevision, status.LastAttemptedRevision = b.want.chart.Revision, b.stored.Newest.Snapshot.ChartVersion
 	b.state.attempt, b.state.upkeep, b.state.settled = attempt{inputs: b.want.inputs}, backoff{}, b.stored.Revisions[0].UID
 	// After a rollback and a revert, the failure that these tell of is no longer wanted.
 	b.Observe(helmv1.ReleasedCondition, metav1.ConditionTrue, result.Reason, result.Message)

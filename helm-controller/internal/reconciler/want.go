@@ -10,6 +10,7 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
+	"fairlead.dev/helm-controller/internal/chartsource"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/build/helmchart"
 	"fairlead.dev/internal/build/helmrevision"
@@ -22,7 +23,7 @@ const reasonValuesFailed = "ValuesFailed"
 
 // want is the release that the spec and its inputs ask for.
 type want struct {
-	chart chartSource
+	chart chartsource.Source
 	// inputs changes whenever an input does. It covers the versions of Secrets, not their values.
 	inputs string
 	// versions are those of the ConfigMaps and Secrets in valuesFrom.
@@ -40,15 +41,15 @@ type want struct {
 }
 
 // name is the source revision, or the chart's version.
-func (w *want) name() string { return cmp.Or(w.chart.revision, w.chart.artifact.Revision) }
+func (w *want) name() string { return cmp.Or(w.chart.Revision, w.chart.Artifact.Revision) }
 
 // findWant costs no request and no chart load.
 func (b *backend) findWant(ctx context.Context) (delivery.Inputs, error) {
-	source, err := b.findChart(ctx)
+	source, err := b.chart.Find(ctx)
 	if err != nil {
 		return delivery.Inputs{}, err
 	}
-	inputs := delivery.Inputs{Source: source.origin, Artifact: source.artifact, Applies: core.Artifact{Revision: source.revision}}
+	inputs := delivery.Inputs{Source: source.Origin, Artifact: source.Artifact, Applies: core.Artifact{Revision: source.Revision}}
 	found, err := b.gather(ctx, source)
 	if inputs.Missing = err; err != nil {
 		return inputs, nil
@@ -73,7 +74,7 @@ func (b *backend) identifyContent(ctx context.Context, found *want) (string, err
 	return key.Digest([]byte(digest(found.buildDigest, found.values, b.hr.WantedRelease(), forced, helm.CompatibilityOf(&b.hr.Spec)))), err
 }
 
-func (b *backend) gather(ctx context.Context, source chartSource) (*want, error) {
+func (b *backend) gather(ctx context.Context, source chartsource.Source) (*want, error) {
 	spec := &b.hr.Spec
 	keys, err := b.Keyring.Read(ctx, b.Watches, b.hr.Namespace, spec.Decryption)
 	if err != nil {
@@ -84,7 +85,7 @@ func (b *backend) gather(ctx context.Context, source chartSource) (*want, error)
 		return nil, err
 	}
 	found := &want{chart: source, keys: keys, versions: versions}
-	found.buildDigest = digest(source.artifact.Digest, source.valuesFiles, spec.PostRenderers, spec.PostRenderStrategy, spec.CommonMetadata)
+	found.buildDigest = digest(source.Artifact.Digest, source.ValuesFiles, spec.PostRenderers, spec.PostRenderStrategy, spec.CommonMetadata)
 	found.inputs = digest(found.buildDigest, spec, keys.Versions, versions)
 	if known := b.state.want; known != nil && known.inputs == found.inputs {
 		found.values, found.outcome, found.publicInputs = known.values, known.outcome, known.publicInputs
@@ -126,7 +127,7 @@ func digest(parts ...any) string {
 // build downloads and opens the chart only when a job asks for it.
 func (b *backend) build() helm.Build {
 	want, artifacts, trace := b.want, b.Artifacts, b.state.trace
-	archive := helmchart.Archive{ValuesFiles: want.chart.valuesFiles, Secrets: b.state.secrets}
+	archive := helmchart.Archive{ValuesFiles: want.chart.ValuesFiles, Secrets: b.state.secrets}
 	if b.isTracing() {
 		archive.Derived = &trace.Derived
 		trace.AddPublic(want.publicInputs...)
@@ -135,7 +136,7 @@ func (b *backend) build() helm.Build {
 		if archive.Decryptor, err = want.keys.Decryptor(); err != nil {
 			return source, err
 		}
-		if archive.Content, err = artifacts.Download(ctx, want.chart.artifact); err != nil {
+		if archive.Content, err = artifacts.Download(ctx, want.chart.Artifact); err != nil {
 			return source, fmt.Errorf("downloading the chart: %w", err)
 		}
 		if source, err = archive.Open(ctx); err == nil && archive.Derived != nil {

@@ -1,4 +1,5 @@
-package reconciler
+// Package chartsource finds the artifact that holds a HelmRelease's chart. For spec.chart it keeps the HelmChart that asks for one.
+package chartsource
 
 import (
 	"cmp"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
+	helmv1 "fairlead.dev/api/helm/v1"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/lifecycle"
@@ -33,16 +35,28 @@ const reasonFloatingVersion = "FloatingVersion"
 
 var helmCharts = sourcev1.GroupVersion.WithResource("helmcharts")
 
-// chartSource is where the chart is to be had.
-type chartSource struct {
-	artifact    core.Artifact
-	valuesFiles []string
-	// origin and revision say what dependants on the same source wait for. revision may be empty.
-	origin   sources.Ref
-	revision string
+// Source is where the chart is to be had.
+type Source struct {
+	Artifact    core.Artifact
+	ValuesFiles []string
+	// Origin and Revision say what dependants on the same source wait for. Revision may be empty.
+	Origin   sources.Ref
+	Revision string
 }
 
-func newChartPool(clients watch.Clients) *watch.Pool[*sourcev1.HelmChart] {
+// Finder serves one pass over one HelmRelease, whose status.helmChart it keeps.
+type Finder struct {
+	App     *delivery.App
+	Release *helmv1.HelmRelease
+	Charts  *watch.Pool[*sourcev1.HelmChart]
+	// Written remembers the resourceVersion of the last write to the HelmChart.
+	Written *string
+	// IsAsked says that the HelmChart has yet to answer the reconcile request. Find sets it.
+	IsAsked bool
+}
+
+// NewPool returns the watches on HelmCharts that all Finders share.
+func NewPool(clients watch.Clients) *watch.Pool[*sourcev1.HelmChart] {
 	project := func(obj *unstructured.Unstructured) *sourcev1.HelmChart {
 		obj.SetManagedFields(nil)
 		chart := &sourcev1.HelmChart{}
@@ -55,68 +69,69 @@ func newChartPool(clients watch.Clients) *watch.Pool[*sourcev1.HelmChart] {
 	})
 }
 
-func (b *backend) findChart(ctx context.Context) (chartSource, error) {
-	origin := b.chartOrigin()
-	if err := b.Tenancy.CheckAccess(ctx, b.Watches, b.hr.Namespace, origin.Kind, origin.Namespace, origin.Name); err != nil {
-		return chartSource{}, err
+// Find costs no request, unless the HelmChart has to be written.
+func (f *Finder) Find(ctx context.Context) (Source, error) {
+	origin := f.chartOrigin()
+	if err := f.App.Tenancy.CheckAccess(ctx, f.App.Watches, f.Release.Namespace, origin.Kind, origin.Namespace, origin.Name); err != nil {
+		return Source{}, err
 	}
-	if own := b.ownChartName(); b.hr.Status.HelmChart != own {
-		if err := b.deleteChart(ctx, b.hr.Status.HelmChart); err != nil {
-			return chartSource{}, err
+	if own := f.ownChartName(); f.Release.Status.HelmChart != own {
+		if err := f.deleteChart(ctx, f.Release.Status.HelmChart); err != nil {
+			return Source{}, err
 		}
-		b.hr.Status.HelmChart = own
+		f.Release.Status.HelmChart = own
 	}
 	if origin.Kind == sourcev1.OCIRepositoryKind || origin.Kind == sourcev1.ExternalArtifactKind {
-		source, err := b.Sources.Get(ctx, b.Watches, origin)
-		return chartSource{artifact: source.Artifact, origin: origin, revision: source.Artifact.Revision}, err
+		source, err := f.App.Sources.Get(ctx, f.App.Watches, origin)
+		return Source{Artifact: source.Artifact, Origin: origin, Revision: source.Artifact.Revision}, err
 	}
 
 	name := types.NamespacedName{Namespace: origin.Namespace, Name: origin.Name}
-	if b.hr.Spec.Chart != nil {
-		name = parseName(b.hr.Status.HelmChart)
+	if f.Release.Spec.Chart != nil {
+		name = parseName(f.Release.Status.HelmChart)
 	}
-	view, err := b.charts.Feed(ctx, b.Watches, watch.Scope{Resource: helmCharts}).Get(b.Watches, name)
-	if err == nil && b.hr.Spec.Chart != nil {
-		b.chartIsAsked = watch.Older(view.Version, b.state.chartWritten) || view.Found && b.ownsChart(view.Item) && owesAnswer(view.Item)
-		err = b.writeChart(ctx, name, view)
+	view, err := f.Charts.Feed(ctx, f.App.Watches, watch.Scope{Resource: helmCharts}).Get(f.App.Watches, name)
+	if err == nil && f.Release.Spec.Chart != nil {
+		f.IsAsked = watch.Older(view.Version, *f.Written) || view.Found && f.ownsChart(view.Item) && owesAnswer(view.Item)
+		err = f.writeChart(ctx, name, view)
 	}
 	if err == nil {
 		err = checkChart(name, view)
 	}
 	if err != nil {
-		return chartSource{}, errclass.Retry(meta.ArtifactFailedReason, err)
+		return Source{}, errclass.Retry(meta.ArtifactFailedReason, err)
 	}
 	return chartIn(view.Item, origin), nil
 }
 
-func chartIn(chart *sourcev1.HelmChart, origin sources.Ref) chartSource {
-	found := chartSource{artifact: *chart.Status.Artifact, valuesFiles: chart.Status.ObservedValuesFiles, origin: origin}
+func chartIn(chart *sourcev1.HelmChart, origin sources.Ref) Source {
+	found := Source{Artifact: *chart.Status.Artifact, ValuesFiles: chart.Status.ObservedValuesFiles, Origin: origin}
 	if origin.Kind != sourcev1.HelmRepositoryKind {
-		found.revision = chart.Status.ObservedSourceArtifactRevision
+		found.Revision = chart.Status.ObservedSourceArtifactRevision
 	}
 	return found
 }
 
-// peekChart is findChart for one artifact, and writes nothing. It fails unless that is what the spec asks for.
-func (b *backend) peekChart(ctx context.Context, source sources.Source) (chartSource, error) {
-	origin := b.chartOrigin()
+// Peek is Find for one artifact, and writes nothing. It fails unless that is what the spec asks for.
+func (f *Finder) Peek(ctx context.Context, source sources.Source) (Source, error) {
+	origin := f.chartOrigin()
 	if source.Ref.Kind != sourcev1.HelmChartKind {
-		return chartSource{artifact: source.Artifact, origin: origin, revision: source.Artifact.Revision}, nil
+		return Source{Artifact: source.Artifact, Origin: origin, Revision: source.Artifact.Revision}, nil
 	}
 	name := types.NamespacedName{Namespace: source.Ref.Namespace, Name: source.Ref.Name}
-	view, err := b.charts.Feed(ctx, b.Watches, watch.Scope{Resource: helmCharts}).Get(b.Watches, name)
+	view, err := f.Charts.Feed(ctx, f.App.Watches, watch.Scope{Resource: helmCharts}).Get(f.App.Watches, name)
 	if err = cmp.Or(err, checkChart(name, view)); err != nil {
-		return chartSource{}, err
+		return Source{}, err
 	}
-	if b.hr.Spec.Chart != nil && !hasSpecOf(view.Item, b.wantedChart(name)) {
-		if watch.Older(view.Version, b.state.chartWritten) {
-			return chartSource{}, ownership.ErrBuilding
+	if f.Release.Spec.Chart != nil && !hasSpecOf(view.Item, f.wantedChart(name)) {
+		if watch.Older(view.Version, *f.Written) {
+			return Source{}, ownership.ErrBuilding
 		}
-		return chartSource{}, waitForChart(name)
+		return Source{}, waitForChart(name)
 	}
 	// The two watches are a moment apart.
 	if view.Item.Status.Artifact.Digest != source.Artifact.Digest {
-		return chartSource{}, ownership.ErrBuilding
+		return Source{}, ownership.ErrBuilding
 	}
 	return chartIn(view.Item, origin), nil
 }
@@ -133,20 +148,20 @@ func owesAnswer(chart *sourcev1.HelmChart) bool {
 	return request != "" && request != chart.Status.LastHandledReconcileAt && !apimeta.IsStatusConditionTrue(chart.Status.Conditions, core.SuspendedCondition)
 }
 
-func (b *backend) chartOrigin() sources.Ref {
-	if ref := b.hr.Spec.ChartRef; ref != nil {
-		return sources.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, b.hr.Namespace), Name: ref.Name}
+func (f *Finder) chartOrigin() sources.Ref {
+	if ref := f.Release.Spec.ChartRef; ref != nil {
+		return sources.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, f.Release.Namespace), Name: ref.Name}
 	}
-	ref := b.hr.Spec.Chart.Spec.SourceRef
-	return sources.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, b.hr.Namespace), Name: ref.Name}
+	ref := f.Release.Spec.Chart.Spec.SourceRef
+	return sources.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, f.Release.Namespace), Name: ref.Name}
 }
 
 // ownChartName names the HelmChart that spec.chart asks for, or is empty.
-func (b *backend) ownChartName() string {
-	if b.hr.Spec.Chart == nil {
+func (f *Finder) ownChartName() string {
+	if f.Release.Spec.Chart == nil {
 		return ""
 	}
-	return b.chartOrigin().Namespace + "/" + b.hr.Namespace + "-" + b.hr.Name
+	return f.chartOrigin().Namespace + "/" + f.Release.Namespace + "-" + f.Release.Name
 }
 
 func parseName(text string) types.NamespacedName {
@@ -176,13 +191,13 @@ func checkChart(name types.NamespacedName, view watch.View[*sourcev1.HelmChart])
 }
 
 // writeChart makes the HelmChart equal spec.chart, and returns a waiting error until the watch shows that.
-func (b *backend) writeChart(ctx context.Context, name types.NamespacedName, view watch.View[*sourcev1.HelmChart]) error {
-	wanted := b.wantedChart(name)
+func (f *Finder) writeChart(ctx context.Context, name types.NamespacedName, view watch.View[*sourcev1.HelmChart]) error {
+	wanted := f.wantedChart(name)
 	switch live := view.Item; {
-	case watch.Older(view.Version, b.state.chartWritten):
+	case watch.Older(view.Version, *f.Written):
 		return waitForChart(name)
 	case !view.Found:
-	case !b.ownsChart(live):
+	case !f.ownsChart(live):
 		return errclass.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("HelmChart/%s exists, and was not made for this HelmRelease", name))
 	case isAsWanted(live, wanted):
 		return nil
@@ -191,15 +206,15 @@ func (b *backend) writeChart(ctx context.Context, name types.NamespacedName, vie
 	if err != nil {
 		return err
 	}
-	answer, err := b.Process.Clients.Dynamic.Resource(helmCharts).Namespace(name.Namespace).Apply(ctx, name.Name,
+	answer, err := f.App.Process.Clients.Dynamic.Resource(helmCharts).Namespace(name.Namespace).Apply(ctx, name.Name,
 		&unstructured.Unstructured{Object: content}, metav1.ApplyOptions{FieldManager: core.HelmFieldManager, Force: true})
 	if err != nil {
 		return fmt.Errorf("writing HelmChart/%s: %w", name, err)
 	}
-	b.chartIsAsked = true
-	b.state.chartWritten = answer.GetResourceVersion()
+	f.IsAsked = true
+	*f.Written = answer.GetResourceVersion()
 	if floats(wanted) && (!view.Found || !floats(view.Item)) {
-		b.Warn(reasonFloatingVersion, "The chart's version is \"*\", so every new version is released unasked, major ones too. Set spec.chart.spec.version")
+		f.App.Warn(reasonFloatingVersion, "The chart's version is \"*\", so every new version is released unasked, major ones too. Set spec.chart.spec.version")
 	}
 	return waitForChart(name)
 }
@@ -208,21 +223,21 @@ func floats(chart *sourcev1.HelmChart) bool {
 	return chart.Spec.SourceRef.Kind == sourcev1.HelmRepositoryKind && chart.Spec.Version == "*"
 }
 
-func (b *backend) ownsChart(chart metav1.Object) bool {
-	return labels.SelectorFromSet(tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: b.Name})).Matches(labels.Set(chart.GetLabels()))
+func (f *Finder) ownsChart(chart metav1.Object) bool {
+	return labels.SelectorFromSet(tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: f.App.Name})).Matches(labels.Set(chart.GetLabels()))
 }
 
 // metadataAnnotation counts the entries of spec.chart.metadata, so that the removal of one is noticed.
 const metadataAnnotation = "helm." + core.Domain + "/metadata-count"
 
-func (b *backend) wantedChart(name types.NamespacedName) *sourcev1.HelmChart {
-	template := b.hr.Spec.Chart
+func (f *Finder) wantedChart(name types.NamespacedName) *sourcev1.HelmChart {
+	template := f.Release.Spec.Chart
 	chart := &sourcev1.HelmChart{
 		TypeMeta:   metav1.TypeMeta{APIVersion: sourcev1.GroupVersion.String(), Kind: sourcev1.HelmChartKind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, Labels: map[string]string{}, Annotations: map[string]string{}},
 		Spec: sourcev1.HelmChartSpec{
 			ChartSelection: template.Spec.ChartSelection, SourceRef: template.Spec.SourceRef.ChartSourceReference,
-			Interval: metav1.Duration{Duration: core.DurationOr(template.Spec.Interval, b.hr.Spec.Interval.Duration)},
+			Interval: metav1.Duration{Duration: core.DurationOr(template.Spec.Interval, f.Release.Spec.Interval.Duration)},
 		},
 	}
 	chart.Spec.Version = cmp.Or(chart.Spec.Version, "*")
@@ -231,8 +246,8 @@ func (b *backend) wantedChart(name types.NamespacedName) *sourcev1.HelmChart {
 		maps.Copy(chart.Annotations, extra.Annotations)
 		chart.Annotations[metadataAnnotation] = fmt.Sprint(len(extra.Labels), ",", len(extra.Annotations))
 	}
-	maps.Copy(chart.Labels, tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: b.Name}))
-	if request := b.hr.Annotations[core.ReconcileAnnotation]; request != "" {
+	maps.Copy(chart.Labels, tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: f.App.Name}))
+	if request := f.Release.Annotations[core.ReconcileAnnotation]; request != "" {
 		chart.Annotations[core.ReconcileAnnotation] = request
 	}
 	return chart
@@ -246,15 +261,23 @@ func isAsWanted(live, wanted *sourcev1.HelmChart) bool {
 		includes(live.Annotations, wanted.Annotations) && live.Annotations[metadataAnnotation] == wanted.Annotations[metadataAnnotation]
 }
 
+// DeleteOwn deletes the HelmChart of a HelmRelease that is going, also if the status does not name it yet.
+func (f *Finder) DeleteOwn(ctx context.Context) error {
+	if err := f.deleteChart(ctx, f.Release.Status.HelmChart); err != nil || f.ownChartName() == f.Release.Status.HelmChart {
+		return err
+	}
+	return f.deleteChart(ctx, f.ownChartName())
+}
+
 // deleteChart deletes the HelmChart <namespace>/<name> if it is ours.
-func (b *backend) deleteChart(ctx context.Context, text string) error {
+func (f *Finder) deleteChart(ctx context.Context, text string) error {
 	if text == "" {
 		return nil
 	}
 	name := parseName(text)
-	charts := b.Process.Clients.Metadata.Resource(helmCharts).Namespace(name.Namespace)
+	charts := f.App.Process.Clients.Metadata.Resource(helmCharts).Namespace(name.Namespace)
 	live, err := charts.Get(ctx, name.Name, metav1.GetOptions{})
-	if err == nil && b.ownsChart(live) {
+	if err == nil && f.ownsChart(live) {
 		err = charts.Delete(ctx, name.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &live.UID}})
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
