@@ -116,3 +116,15 @@ func TestAnUninstallLeavesWhatWasNeverOnRecord(t *testing.T) {
 	p.WantAbsent("Secret/sh.helm.release.v1.app.v2")
 	p.Live("PersistentVolumeClaim/data")
 }
+
+func TestAnObjectThatIsProtectedWhileADeleteHookRunsStays(t *testing.T) {
+	p := parallelProject(t, app(files{"chart/templates/hook.yaml": hookJob("pre-delete")}))
+	p.release("values: {more: [" + otherConfigMap + "]}")
+	p.Delete("HelmRelease/app")
+	p.AwaitField("Job/hook", "kind", "Job")
+	p.Annotate("ConfigMap/config", "helm.sh/resource-policy", "keep")
+	p.endHook(p.Namespace, true)
+	p.AwaitGone("HelmRelease/app")
+	p.Live("ConfigMap/config")
+	p.WantAbsent("ConfigMap/other")
+}

@@ -251,9 +251,6 @@ func (s *session) uninstall(keepData bool) error {
 		for id := range helms {
 			wrapped.skipped[id] = true
 		}
-		for _, leftover := range all {
-			wrapped.skipped[leftover.ID] = leftover.Fate != prune.ToDelete && leftover.Fate != prune.Terminating
-		}
 		uninstall := action.NewUninstall(config)
 		uninstall.Timeout, uninstall.DisableHooks, uninstall.KeepHistory = s.Spec.TimeoutOr(spec.Timeout), spec.DisableHooks, spec.KeepHistory
 		uninstall.WaitStrategy, uninstall.DeletionPropagation = waitStrategy(spec.DisableWait), cmp.Or(spec.DeletionPropagation, "background")

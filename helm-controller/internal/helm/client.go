@@ -179,6 +179,14 @@ func (c *client) Delete(resources kube.ResourceList, policy metav1.DeletionPropa
 	resources = resources.Filter(func(info *resource.Info) bool { return !c.isKeptHook(info) })
 	if !c.uninstalling {
 		resources = resources.Filter(func(info *resource.Info) bool { return isHook(info) || c.mayCleanUp(info) })
+	} else if len(resources) > 0 && !slices.ContainsFunc(resources, isHook) {
+		// Hooks may have run for minutes, and someone may have protected an object meanwhile.
+		if c.deleteErr = c.session.pruner().Resurvey(c.session.ctx, c.session.Leftovers); c.deleteErr != nil {
+			return nil, []error{c.deleteErr}
+		}
+		for _, leftover := range c.session.Leftovers {
+			c.skipped[leftover.ID] = leftover.Fate != prune.ToDelete && leftover.Fate != prune.Terminating
+		}
 	}
 	if resources = c.withoutSkipped(resources); len(resources) == 0 {
 		return &kube.Result{}, nil

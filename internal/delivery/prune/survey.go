@@ -103,6 +103,22 @@ func (p Pruner) Survey(ctx context.Context, entries inventory.Set) ([]Leftover, 
 	return leftovers, errorOf(failures)
 }
 
+// Resurvey judges the leftovers that are ToDelete again. It is for Helm's uninstall, which deletes by name alone.
+func (p Pruner) Resurvey(ctx context.Context, leftovers []Leftover) error {
+	for i, earlier := range leftovers {
+		if earlier.Fate != ToDelete {
+			continue
+		}
+		now, err := p.survey(ctx, earlier.Recorded, inventory.Entry{Version: earlier.Resource.Version})
+		if err != nil {
+			return fmt.Errorf("%s: %w", earlier.ID, err)
+		}
+		leftovers[i] = now
+	}
+	SpareContainers(leftovers)
+	return nil
+}
+
 func errorOf(failures []string) error {
 	if len(failures) == 0 {
 		return nil
