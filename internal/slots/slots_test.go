@@ -16,9 +16,9 @@ type rig struct {
 	started chan string
 }
 
-func inRig(t *testing.T, size, maxStalled int, test func(*rig)) {
+func inRig(t *testing.T, maxStalled int, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		pool := NewPool(Options{Size: size, MaxStalled: maxStalled, StallTime: time.Second})
+		pool := NewPool(Options{Size: 1, MaxStalled: maxStalled, StallTime: time.Second})
 		pool.memoryIsShort = func() bool { return false }
 		r := &rig{t: t, pool: pool, slots: map[string]*Slot{}, started: make(chan string, 100)}
 		t.Cleanup(func() {
@@ -58,7 +58,7 @@ func (r *rig) wantStarted(after time.Duration, want ...string) {
 }
 
 func TestWorkThatMovesKeepsItsSlotAndTheOldestGoesNext(t *testing.T) {
-	inRig(t, 1, 5, func(r *rig) {
+	inRig(t, 5, func(r *rig) {
 		r.arrive(r.t.Context(), "a", "b", "c")
 		r.wantStarted(0, "a")
 		for range 10 {
@@ -71,7 +71,7 @@ func TestWorkThatMovesKeepsItsSlotAndTheOldestGoesNext(t *testing.T) {
 }
 
 func TestStalledWorkMakesRoomForTheNewestUpToALimit(t *testing.T) {
-	inRig(t, 1, 2, func(r *rig) {
+	inRig(t, 2, func(r *rig) {
 		r.arrive(r.t.Context(), "a", "b", "c", "d")
 		r.wantStarted(time.Minute, "a", "d", "c")
 		r.slots["a"].Release()
@@ -80,7 +80,7 @@ func TestStalledWorkMakesRoomForTheNewestUpToALimit(t *testing.T) {
 }
 
 func TestWorkThatMovesAgainCountsAgain(t *testing.T) {
-	inRig(t, 1, 2, func(r *rig) {
+	inRig(t, 2, func(r *rig) {
 		r.arrive(r.t.Context(), "a", "b")
 		r.wantStarted(time.Second, "a", "b")
 		r.slots["a"].Progress()
@@ -93,7 +93,7 @@ func TestWorkThatMovesAgainCountsAgain(t *testing.T) {
 }
 
 func TestNothingPilesUpWhileMemoryIsShort(t *testing.T) {
-	inRig(t, 1, 2, func(r *rig) {
+	inRig(t, 2, func(r *rig) {
 		r.pool.memoryIsShort = func() bool { return true }
 		r.arrive(r.t.Context(), "a", "b")
 		r.wantStarted(time.Minute, "a")
@@ -101,7 +101,7 @@ func TestNothingPilesUpWhileMemoryIsShort(t *testing.T) {
 }
 
 func TestWorkThatGivesUpWaitingTakesNoSlot(t *testing.T) {
-	inRig(t, 1, 0, func(r *rig) {
+	inRig(t, 0, func(r *rig) {
 		ctx, cancel := context.WithCancel(r.t.Context())
 		r.arrive(ctx, "a", "b")
 		r.arrive(r.t.Context(), "c")

@@ -19,7 +19,7 @@ func TestChangedGivesEachChangeOnce(t *testing.T) {
 			t.Fatalf("got %v at %s, %v; want %v at %s", got, reached, err, views, version)
 		}
 	}
-	feed.replace(snapshot[int]{items: map[types.NamespacedName]int{a: 1, b: 1}, version: "1"})
+	feed.replace(snapshot[int]{items: map[types.NamespacedName]int{a: 1, b: 1}, versions: map[types.NamespacedName]string{}, version: "1"})
 	want("1", map[types.NamespacedName]View[int]{a: {Item: 1, Found: true}, b: {Item: 1, Found: true}})
 	feed.put(a, 1, "2")
 	want("2", nil)
@@ -29,6 +29,6 @@ func TestChangedGivesEachChangeOnce(t *testing.T) {
 	if _, _, err := feed.Changed(sub); err == nil {
 		t.Fatal("a failing feed reports no change")
 	}
-	feed.replace(snapshot[int]{items: map[types.NamespacedName]int{a: 2}, version: "4"})
+	feed.replace(snapshot[int]{items: map[types.NamespacedName]int{a: 2}, versions: map[types.NamespacedName]string{}, version: "4"})
 	want("4", map[types.NamespacedName]View[int]{a: {Item: 2, Found: true}, b: {}})
 }

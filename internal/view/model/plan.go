@@ -25,7 +25,7 @@ func (c *Client) Plan(ctx context.Context, app *unstructured.Unstructured) (*cor
 // WithFailure names an app that has no plan, and the failure that may have ended one.
 func WithFailure(app *unstructured.Unstructured) string {
 	summary := Summarize(app)
-	text := summary.Ref.String()
+	text := summary.String()
 	if summary.State == StateFailing && summary.Ready == metav1.ConditionFalse {
 		text += ", which fails: " + summary.Message
 	}
