@@ -57,7 +57,8 @@ func (a *App) declareEarly(ctx context.Context, candidate *Revision) {
 	timer := time.AfterFunc(slowPass, func() {
 		defer close(done)
 		// The end of the pass saves it anyway.
-		_ = a.Process.Manager.GetClient().Status().Patch(ctx, obj, client.RawPatch(types.JSONPatchType, patch), client.FieldOwner(core.LifecycleFieldManager))
+		status := a.Process.Manager.GetClient().Status()
+		_ = status.Patch(ctx, obj, client.RawPatch(types.JSONPatchType, patch), client.FieldOwner(core.LifecycleFieldManager))
 	})
 	a.stopEarlyWrite = sync.OnceFunc(func() {
 		if !timer.Stop() {

@@ -107,7 +107,9 @@ func (a *App) spareMoving(ctx context.Context, leftovers []prune.Leftover, diges
 }
 
 // spareMovingFromChild returns a prune.Cascade's Spare, which leaves out what does not go with a child because it has moved or is moving.
-func (a *App) spareMovingFromChild(residents []prune.Resident) func(context.Context, manifest.ID, []manifest.ID, []plan.Step) ([]manifest.ID, error) {
+func (a *App) spareMovingFromChild(
+	residents []prune.Resident,
+) func(context.Context, manifest.ID, []manifest.ID, []plan.Step) ([]manifest.ID, error) {
 	return func(ctx context.Context, child manifest.ID, objects []manifest.ID, steps []plan.Step) ([]manifest.ID, error) {
 		ours := map[manifest.ID]bool{}
 		for _, resident := range residents {

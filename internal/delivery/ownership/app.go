@@ -94,8 +94,9 @@ func appOf(obj core.Deliverer) *app {
 	name, status := types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}, obj.Delivery()
 	a := &app{
 		parent: parentOf(obj.GetLabels()), generation: obj.GetGeneration(), created: obj.GetCreationTimestamp().Time,
-		terminating: obj.GetDeletionTimestamp() != nil, suspended: apimeta.IsStatusConditionTrue(obj.Lifecycle().Conditions, core.SuspendedCondition),
-		reconciled: len(obj.Lifecycle().Conditions) > 0, isNew: status.Inventory == nil || len(status.Inventory.Entries) == 0,
+		terminating: obj.GetDeletionTimestamp() != nil,
+		suspended:   apimeta.IsStatusConditionTrue(obj.Lifecycle().Conditions, core.SuspendedCondition),
+		reconciled:  len(obj.Lifecycle().Conditions) > 0, isNew: status.Inventory == nil || len(status.Inventory.Entries) == 0,
 		declared: *cmp.Or(status.Declared, &core.Declaration{}), version: obj.GetResourceVersion(),
 	}
 	// A value that cannot be read already protects.
@@ -106,7 +107,9 @@ func appOf(obj core.Deliverer) *app {
 		spec := obj.Spec
 		spec.PruneGuard = cmp.Or(spec.PruneGuard, core.PruneGuardEnabled)
 		a.id, a.spec, a.namespace = IDOf(Kustomization, name), digestOf(spec), spec.TargetNamespace
-		a.access = cluster.Access{Namespace: name.Namespace, ServiceAccountName: spec.ServiceAccountName, KubeConfig: spec.KubeConfig, Kustomization: name.Name}
+		a.access = cluster.Access{
+			Namespace: name.Namespace, ServiceAccountName: spec.ServiceAccountName, KubeConfig: spec.KubeConfig, Kustomization: name.Name,
+		}
 		a.source = sources.Ref{Kind: spec.SourceRef.Kind, Namespace: spec.SourceRef.Namespace, Name: spec.SourceRef.Name}
 		a.isNew, a.orphans = a.isNew && obj.Status.LastAppliedRevision == "", !spec.DeletesObjects()
 		patches, _ := json.Marshal(spec.Patches) //nolint:errchkjson // It was decoded from JSON.
@@ -122,7 +125,9 @@ func appOf(obj core.Deliverer) *app {
 		if ref := spec.ChartRef; ref != nil {
 			a.source = sources.Ref{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 		} else if spec.Chart != nil {
-			a.source = sources.Ref{Kind: sourcev1.HelmChartKind, Namespace: spec.Chart.Spec.SourceRef.Namespace, Name: name.Namespace + "-" + name.Name}
+			a.source = sources.Ref{
+				Kind: sourcev1.HelmChartKind, Namespace: spec.Chart.Spec.SourceRef.Namespace, Name: name.Namespace + "-" + name.Name,
+			}
 		}
 		for _, ref := range spec.ValuesFrom {
 			a.values = append(a.values, core.DeclarationInput{Kind: ref.Kind, Namespace: name.Namespace, Name: ref.Name})

@@ -129,7 +129,8 @@ func (d *declaration) addOwn(ctx context.Context) error {
 	switch before := d.previous; {
 	case reason == "":
 		return d.addBuild(ctx, build, source)
-	case before.Generation == d.Generation && len(before.Objects) > 0 && len(before.Inputs) >= len(d.Inputs) && slices.Equal(before.Inputs[:len(d.Inputs)], d.Inputs):
+	case before.Generation == d.Generation && len(before.Objects) > 0 &&
+		len(before.Inputs) >= len(d.Inputs) && slices.Equal(before.Inputs[:len(d.Inputs)], d.Inputs):
 		// These inputs have been built before, so the failure says nothing about them.
 		d.Objects, d.Unknown, d.ChildVersions = before.Objects, before.Unknown, before.ChildVersions
 		for _, input := range before.Inputs[len(d.Inputs):] {

@@ -115,7 +115,8 @@ func (x *Index) askToFetch(ctx context.Context, refs []sources.Ref, now time.Tim
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, core.ReconcileAnnotation, now.UTC().Format(time.RFC3339Nano))
 	for _, ref := range refs {
 		source := x.Clients.Metadata.Resource(ref.Resource()).Namespace(ref.Namespace)
-		if _, err := source.Patch(ctx, ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: core.LifecycleFieldManager}); err != nil {
+		_, err := source.Patch(ctx, ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: core.LifecycleFieldManager})
+		if err != nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "asking a source to look for new commits", "source", ref.String())
 		}
 	}

@@ -115,7 +115,8 @@ func (l lookup) claims(ids []manifest.ID) map[manifest.ID]Claim {
 				if e.declared.ClusterUnknown {
 					claim.Doubt = "which cluster that applies to cannot be told"
 				}
-				if known, found := claims[id]; l.counts(e) && (!found || cmp.Or(cmp.Compare(claim.Doubt, known.Doubt), claim.By.Compare(known.By)) < 0) {
+				known, found := claims[id]
+				if l.counts(e) && (!found || cmp.Or(cmp.Compare(claim.Doubt, known.Doubt), claim.By.Compare(known.By)) < 0) {
 					claims[id] = claim
 				}
 			}
@@ -152,7 +153,8 @@ func (l lookup) isDropped(e *entry) bool {
 			parent = l.asker
 		}
 		h := hashOf(e.id)
-		if parent == nil || parent.orphans || e.protected || slices.ContainsFunc(l.objects[objectKey{local, h}], func(other *entry) bool { return other.id != parent.id }) {
+		isMoving := slices.ContainsFunc(l.objects[objectKey{local, h}], func(other *entry) bool { return other.id != e.parent })
+		if parent == nil || parent.orphans || e.protected || isMoving {
 			return false
 		}
 		isListed := parent.outdated == "" && !slices.ContainsFunc(parent.doubts, func(d doubt) bool { return d.Child == "" })

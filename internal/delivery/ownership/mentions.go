@@ -146,7 +146,8 @@ func (fs files) mayDeclare(id manifest.ID, namespace string, affixed bool) bool 
 		mayHaveKind := f.has(id.Kind) || generated && f.has("Generator") || f.has("kind: ENC[")
 		return mayHaveKind && (anyName || slices.ContainsFunc(f.names, func(name string) bool {
 			// A variable, a YAML anchor or alias, and an encrypted name could be any name.
-			return name == id.Name || affixed && strings.Contains(id.Name, name) || strings.ContainsAny(name, "$*&") || strings.HasPrefix(name, "ENC[")
+			return name == id.Name || affixed && strings.Contains(id.Name, name) ||
+				strings.ContainsAny(name, "$*&") || strings.HasPrefix(name, "ENC[")
 		}))
 	})
 }

@@ -111,6 +111,8 @@ func (x *Index) await(ctx context.Context, l lookup, q Question, memory *Memory)
 		pending = &PendingError{Reason: "the other apps are being asked", Until: until}
 	}
 	if pending != nil {
+		// A source can join late, with an app that had not declared it yet. What it fetches has to be waited for too.
+		memory.cutoff = 0
 		return pending, behind
 	}
 	// A later commit may give the object to another app after all. But a stream of them must not hold the deletion for ever.
