@@ -153,7 +153,8 @@ func TestTheUserRolesCoverEveryKindButNoStatus(t *testing.T) {
 		}
 		env.AwaitAccess(t, system, "fairlead-view", request("watch", ""), true)
 		env.AwaitAccess(t, system, "fairlead-view", request("patch", ""), false)
-		env.AwaitAccess(t, system, "fairlead-edit", request("patch", ""), true)
+		// Only the controllers write the pages of a plan.
+		env.AwaitAccess(t, system, "fairlead-edit", request("patch", ""), crd.Spec.Names.Kind != "PlanPage")
 		env.AwaitAccess(t, system, "fairlead-edit", request("patch", "status"), false)
 	}
 }
