@@ -35,6 +35,10 @@ func (a *App) prune(ctx context.Context, admitted *Revision) error {
 	if leftovers == nil && unexamined != nil {
 		return unexamined
 	}
+	if len(leftovers) == 0 {
+		// What the others said about an earlier deletion does not hold for the next one.
+		a.Memory.moves = ownership.Memory{}
+	}
 	// An object that is surely moving is the receiver's business.
 	if waits := a.describeWaits(slices.DeleteFunc(slices.Clone(leftovers), isMoving), prune.Held); waits != "" {
 		a.HoldBack(ReasonPruneWaiting, waits)

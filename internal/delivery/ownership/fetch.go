@@ -60,11 +60,13 @@ func nextFetchStep(source sources.Source, since, asked, now time.Time, gap time.
 func (x *Index) awaitSources(ctx context.Context, l lookup, since time.Time) (pending *PendingError, behind []doubt) {
 	maps.DeleteFunc(x.asked, func(_ sources.Ref, at time.Time) bool { return l.now.Sub(at) > fetchTimeout })
 	var ask []sources.Ref
+	// An asker with one repository has the commit that drops the objects. Of several, the others may be behind.
+	own := slices.DeleteFunc(slices.Clone(l.asker.lineage), func(source sources.Source) bool { return !source.State.Polls })
 	for _, at := range l.places() {
 		gap := min(max(fetchGap, time.Duration(len(x.repositories[at]))*fetchGapEach), fetchTimeout/3)
 		for ref, users := range x.repositories[at] {
 			user := l.anyOf(users)
-			if user == nil || slices.ContainsFunc(l.asker.lineage, func(own sources.Source) bool { return own.Ref == ref }) {
+			if user == nil || len(own) == 1 && own[0].Ref == ref {
 				continue
 			}
 			// A failure makes the source's apps outdated.
@@ -86,9 +88,10 @@ func (x *Index) awaitSources(ctx context.Context, l lookup, since time.Time) (pe
 	return pending, behind
 }
 
+// anyOf returns a user that an object could move to, which may be the asker, or nil.
 func (l lookup) anyOf(users entrySet) *entry {
 	for e := range users {
-		if l.counts(e) {
+		if e.id == l.asker.id || l.counts(e) {
 			return e
 		}
 	}
