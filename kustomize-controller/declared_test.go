@@ -48,7 +48,7 @@ func TestAMoveByAVariableKeepsTheObject(t *testing.T) {
 func TestASecretNameThatWasNeverAppliedIsNotHashed(t *testing.T) {
 	p := parallelProject(t)
 	p.Apply("{apiVersion: v1, kind: Secret, metadata: {name: vars, namespace: @NS@}, stringData: {name: hunter2-hunter2}}")
-	p.commit(files{"app/a.yaml": configMap("${name}", "1")})
+	p.commit(files{"app/a.yaml": configMap("${name}", "1"), "app/b.yaml": configMap("${name}-b", "1")})
 	p.declare("app", "{postBuild: {substituteFrom: [{kind: Secret, name: vars}]}, dependsOn: [{name: never}]}")
 	p.await("app", func(ks *kustomizev1.Kustomization) error {
 		if declared := ks.Status.Declared; declared == nil || len(declared.Objects) > 0 || len(declared.Unknown) != 1 || declared.Unknown[0].Kind != "ConfigMap" {

@@ -63,6 +63,18 @@ func TestAMoveToANewSiblingWithANewSourceKeepsTheObject(t *testing.T) {
 	p.awaitOwner("to", uid)
 }
 
+func TestAMoveToASiblingThatGetsANewSourceKeepsTheObject(t *testing.T) {
+	p := newProject(t)
+	p.commit(files{"root/to.yaml": kustomization("to", ""), "to/b.yaml": configMap("b", "1")})
+	startFamily(p)
+	p.await("to", p.applied)
+	uid := p.Live("ConfigMap/moved").GetUID()
+	p.commit(files{"root/to.yaml": kustomization("to", fromOtherSource), "from/moved.yaml": removed})
+	p.await("from", p.applied, outOfSync("PruneWaiting", "may be moving to Kustomization "+p.ns+"/to", "no artifact yet"))
+	p.publish("other", p.serve(files{"to/b.yaml": configMap("b", "1"), "to/moved.yaml": configMap("moved", "2")}))
+	p.awaitOwner("to", uid)
+}
+
 func TestANewSourceThatFailsHoldsUpOnlyWhatItsKustomizationWouldBuild(t *testing.T) {
 	p := newProject(t)
 	startFamily(p)

@@ -34,6 +34,9 @@ const (
 
 	reasonBroken = "its build is broken"
 	reasonSlow   = "it is suspended, and slow to build"
+	// These two stand for children that cannot be named.
+	reasonSecretChild = "it has not applied the spec of a child yet"
+	reasonTooMuch     = "too much of what it declares has not been applied yet"
 )
 
 // ErrBuilding is what a build returns while it runs beside the pass.
@@ -181,16 +184,20 @@ func (d *declaration) build(ctx context.Context, source sources.Source) (Build, 
 }
 
 // addWithoutArtifact serves an app whose source has published nothing. If a parent has just
-// declared both, the same commit may have moved objects there, perhaps into the parent's own source.
+// given it that source, the same commit may have moved objects there, perhaps into the parent's own source.
 func (d *declaration) addWithoutArtifact(ctx context.Context, source sources.Source) error {
 	if len(d.self.paths) == 0 {
 		d.Unknown = append(d.Unknown, unknownOf(d.self, "its chart has not been fetched", source))
 	}
-	if d.self.parent.Name == "" || !d.self.isNew {
+	since := d.self.created
+	if !d.self.isNew {
+		since = d.declaredAt("")
+	}
+	if d.self.parent.Name == "" || !d.self.isNew && !d.hasNewSource() {
 		return nil
 	}
 	if !source.State.Failing {
-		d.Unknown = append(d.Unknown, awaitingArtifact("", d.self.created))
+		d.Unknown = append(d.Unknown, awaitingArtifact("", since))
 	}
 	parent, err := d.follow(ctx, d.Watches, d.self.parent)
 	if parent.Item == nil || len(d.self.paths) == 0 {
@@ -204,6 +211,12 @@ func (d *declaration) addWithoutArtifact(ctx context.Context, source sources.Sou
 		return d.addBuild(ctx, build, source)
 	}
 	return nil
+}
+
+// hasNewSource tells a source that the spec has just named from one that has been deleted, and is not worth a wait.
+func (d *declaration) hasNewSource() bool {
+	return len(d.previous.Inputs) > 0 && refOf(d.previous.Inputs[0]) != d.self.source ||
+		slices.ContainsFunc(d.previous.Unknown, func(unknown core.UnknownObjects) bool { return unknown.Child == "" && unknown.Until != nil })
 }
 
 func awaitingArtifact(child string, since time.Time) core.UnknownObjects {
@@ -243,7 +256,9 @@ func (d *declaration) addBuild(ctx context.Context, build Build, source sources.
 			if !reveals(build.SecretNames, obj.Namespace) {
 				unknown.Namespace = obj.Namespace
 			}
-			d.Unknown = append(d.Unknown, unknown)
+			if !slices.ContainsFunc(d.Unknown, func(known core.UnknownObjects) bool { return reflect.DeepEqual(known, unknown) }) {
+				d.Unknown = append(d.Unknown, unknown)
+			}
 			continue
 		}
 		if d.Declaration.Cluster != nil || !core.IsFairleadGroup(obj.Group) || obj.Directives.Ignore {
@@ -264,7 +279,7 @@ func (d *declaration) addBuild(ctx context.Context, build Build, source sources.
 		hashes, d.Unknown = nil, append(d.Unknown, unknownOf(d.self, "it has too many objects to list", source))
 	}
 	if len(d.Unknown) > maxUnknown {
-		d.Unknown = []core.UnknownObjects{{Reason: "too much of what it declares has not been applied yet"}}
+		d.Unknown = []core.UnknownObjects{{Reason: reasonTooMuch}}
 	}
 	slices.SortFunc(hashes, func(a, b hash) int { return bytes.Compare(a[:], b[:]) })
 	for _, h := range slices.Compact(hashes) {
@@ -286,7 +301,7 @@ func (d *declaration) addChild(ctx context.Context, build Build, obj manifest.Ob
 	}
 	const reason = "its parent has not applied its spec yet"
 	if reveals(build.SecretNames, obj.Namespace, obj.Name) || reveals(build.Secrets, child.source, child.paths, child.namespace) {
-		d.Unknown = append(d.Unknown, core.UnknownObjects{Reason: "it has not applied the spec of a child yet"})
+		d.Unknown = append(d.Unknown, core.UnknownObjects{Reason: reasonSecretChild})
 		return nil
 	}
 	source, found := own, []core.UnknownObjects(nil)
@@ -296,7 +311,7 @@ func (d *declaration) addChild(ctx context.Context, build Build, obj manifest.Ob
 			return err
 		}
 		if source.Artifact.Digest == "" && allowed && !source.State.Failing {
-			found = append(found, awaitingArtifact(obj.Encode(), d.declaredAt(obj.ID)))
+			found = append(found, awaitingArtifact(obj.Encode(), d.declaredAt(obj.Encode())))
 		}
 		if source.Artifact.Digest == "" {
 			source = own
@@ -309,10 +324,10 @@ func (d *declaration) addChild(ctx context.Context, build Build, obj manifest.Ob
 	return nil
 }
 
-// declaredAt is when a child without an artifact was first declared.
-func (d *declaration) declaredAt(child manifest.ID) time.Time {
+// declaredAt is when a child, or with "" the app itself, was first declared without an artifact.
+func (d *declaration) declaredAt(child string) time.Time {
 	for _, unknown := range d.previous.Unknown {
-		if unknown.Child == child.Encode() && unknown.Until != nil {
+		if unknown.Child == child && unknown.Until != nil {
 			return unknown.Until.Add(-firstFetch)
 		}
 	}
