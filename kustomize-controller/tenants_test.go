@@ -9,6 +9,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 
 	"fairlead.dev/api/core"
+	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/testing/testenv"
 )
 
@@ -147,6 +148,7 @@ func TestTheLockedDownController(t *testing.T) {
 		"acts as the default account":       func(t *testing.T) { actsAsTheDefaultAccount(t, user) },
 		"refuses other namespaces":          refusesOtherNamespaces,
 		"lets no neighbour hold up a prune": letsNoNeighbourHoldUpAPrune,
+		"lets a refused app keep its own":   letsARefusedAppKeepItsObjects,
 		"lets go once the account is gone":  TestDeletionLetsGoOnlyOnceTheAccountIsGone,
 	} {
 		t.Run(name, test)
@@ -191,6 +193,20 @@ func refusesOtherNamespaces(t *testing.T) {
 
 	p.deploy("app", asDeployer+"\nsourceRef: {kind: GitRepository, name: repo, namespace: @NS@}")
 	p.Live("ConfigMap/a")
+}
+
+func letsARefusedAppKeepItsObjects(t *testing.T) {
+	p := parallelProject(t)
+	p.addAccount(env, "default")
+	p.commit(files{"app/a.yaml": configMap("a", "1"), "rival/a.yaml": configMap("a", "2")})
+	p.deploy("app", "")
+	p.declare("app", "sourceRef: {kind: GitRepository, name: repo, namespace: elsewhere}")
+	p.await("app", failing(core.AccessDeniedReason))
+	p.declare("rival", "")
+	p.await("rival", func(ks *kustomizev1.Kustomization) error {
+		p.WantField("ConfigMap/a", "data.value", "1")
+		return failing("OwnershipConflict")(ks)
+	})
 }
 
 func letsNoNeighbourHoldUpAPrune(t *testing.T) {

@@ -71,6 +71,8 @@ type app struct {
 	terminating, suspended bool
 	// protected says that its parent never prunes it, and orphans that its objects outlive it.
 	protected, orphans bool
+	// keepsDropped says that it does not prune.
+	keepsDropped bool
 	// reconciled is false until a controller has seen it, and isNew until it has applied something.
 	reconciled, isNew bool
 	access            cluster.Access
@@ -112,6 +114,7 @@ func appOf(obj core.Deliverer) *app {
 		}
 		a.source = sources.Ref{Kind: spec.SourceRef.Kind, Namespace: spec.SourceRef.Namespace, Name: spec.SourceRef.Name}
 		a.isNew, a.orphans = a.isNew && obj.Status.LastAppliedRevision == "", !spec.DeletesObjects()
+		a.keepsDropped = !spec.Prune
 		patches, _ := json.Marshal(spec.Patches) //nolint:errchkjson // It was decoded from JSON.
 		a.paths, a.affixes, a.renames = PathsOf(&spec), spec.NamePrefix+spec.NameSuffix != "", renamePattern.Match(patches)
 		for _, ref := range cmp.Or(spec.PostBuild, &kustomizev1.PostBuild{}).SubstituteFrom {

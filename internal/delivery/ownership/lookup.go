@@ -131,8 +131,11 @@ func (l lookup) doubts() []doubt {
 	for _, at := range l.places() {
 		maps.Copy(doubtful, l.doubtful[at])
 	}
-	// The asker's own doubts are only about its children.
-	all := slices.DeleteFunc(slices.Clone(l.asker.doubts), func(d doubt) bool { return d.Child == "" || l.asker.terminating })
+	// Of the asker's own doubts, only those about its children count. A release asks before it has applied them.
+	all := slices.DeleteFunc(slices.Clone(l.asker.doubts), func(d doubt) bool {
+		unnamed := d.id.Kind == HelmRelease.Kind && (d.Reason == reasonSecretChild || d.Reason == reasonTooMuch)
+		return d.Child == "" && !unnamed || l.asker.terminating
+	})
 	for _, e := range slices.SortedFunc(maps.Keys(doubtful), func(a, b *entry) int { return a.id.Compare(b.id) }) {
 		here := slices.ContainsFunc(l.places(), func(at place) bool { return slices.Contains(e.places(), at) }) && e.appliesTo(l.cluster)
 		for _, d := range e.doubts {
@@ -153,13 +156,19 @@ func (l lookup) isDropped(e *entry) bool {
 			parent = l.asker
 		}
 		h := hashOf(e.id)
-		isMoving := slices.ContainsFunc(l.objects[objectKey{local, h}], func(other *entry) bool { return other.id != e.parent })
-		if parent == nil || parent.orphans || e.protected || isMoving {
+		isMoving := slices.ContainsFunc(l.objects[objectKey{local, h}], func(other *entry) bool {
+			return other.id != e.parent && l.mayClaim(other.app)
+		})
+		if parent == nil || e.protected || isMoving {
 			return false
 		}
-		isListed := parent.outdated == "" && !slices.ContainsFunc(parent.doubts, func(d doubt) bool { return d.Child == "" })
-		if parent.terminating || isListed && !parent.declares(h) {
+		isListed := parent.outdated == "" && parent.hasArtifact() &&
+			!slices.ContainsFunc(parent.doubts, func(d doubt) bool { return d.Child == "" })
+		switch {
+		case !parent.terminating && !parent.keepsDropped && isListed && !parent.declares(h):
 			return true
+		case parent.terminating || parent.orphans:
+			return !parent.orphans
 		}
 		e = parent
 	}

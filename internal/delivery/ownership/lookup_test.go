@@ -29,7 +29,7 @@ func entryOf(name string, edits ...func(*entry)) *entry {
 	e := &entry{app: &app{
 		id: IDOf(Kustomization, types.NamespacedName{Namespace: namespace, Name: name}), reconciled: true, created: now,
 	}}
-	e.lineage = []sources.Source{{Ref: sources.Ref{Namespace: namespace, Name: name}}}
+	e.lineage = []sources.Source{{Ref: sources.Ref{Namespace: namespace, Name: name}, Artifact: core.Artifact{Digest: "sha256:1"}}}
 	for _, edit := range edits {
 		edit(e)
 	}
@@ -54,14 +54,17 @@ func withValues(e *entry) {
 	e.values = []core.DeclarationInput{{Kind: values.Kind, Namespace: values.Namespace, Name: values.Name}}
 }
 
-func outdatedLater(e *entry) { e.outdated, e.since = notBuilt, 1 }
-func reconfigured(e *entry)  { e.reconfigured = true }
-func outdated(e *entry)      { e.outdated = notBuilt }
-func newSpec(e *entry)       { e.outdated, e.generation = notBuilt, 2 }
-func terminating(e *entry)   { e.terminating = true }
-func suspended(e *entry)     { e.suspended = true }
-func lost(e *entry)          { e.access.KubeConfig, e.declared.ClusterUnknown = &core.KubeConfig{}, true }
-func release(e *entry)       { e.id = IDOf(HelmRelease, nameOf(e.id)) }
+func outdatedLater(e *entry)   { e.outdated, e.since = notBuilt, 1 }
+func reconfigured(e *entry)    { e.reconfigured = true }
+func outdated(e *entry)        { e.outdated = notBuilt }
+func newSpec(e *entry)         { e.outdated, e.generation = notBuilt, 2 }
+func terminating(e *entry)     { e.terminating = true }
+func orphaning(e *entry)       { e.orphans = true }
+func notPruning(e *entry)      { e.keepsDropped = true }
+func withoutArtifact(e *entry) { e.lineage[0].Artifact.Digest = "" }
+func suspended(e *entry)       { e.suspended = true }
+func lost(e *entry)            { e.access.KubeConfig, e.declared.ClusterUnknown = &core.KubeConfig{}, true }
+func release(e *entry)         { e.id = IDOf(HelmRelease, nameOf(e.id)) }
 func unseenForLong(e *entry) {
 	e.outdated, e.reconciled, e.created = notBuilt, false, now.Add(-firstFetch)
 }
@@ -156,6 +159,26 @@ func TestWhatBecomesOfAnObjectThatItsOwnerDrops(t *testing.T) {
 			why:    "and is moving itself",
 			others: []*entry{entryOf("a/x", declaring(to)), entryOf("a/to", brokenChart, childOf("shop/from"))}, want: "may move to to",
 		},
+		{
+			why: "and the owner would orphan its objects if it were deleted itself", asker: []func(*entry){orphaning},
+			others: []*entry{entryOf("a/to", brokenChart, childOf("shop/from"))}, want: "is deleted",
+		},
+		{
+			why:    "and its parent drops it, but does not prune",
+			others: []*entry{entryOf("a/root", notPruning), entryOf("a/to", brokenChart, childOf("a/root"))}, want: "may move to to",
+		},
+		{
+			why:    "and its parent goes without it",
+			others: []*entry{entryOf("a/root", orphaning, terminating), entryOf("a/to", brokenChart, childOf("a/root"))}, want: "may move to to",
+		},
+		{
+			why:    "and its parent cannot tell, for want of an artifact",
+			others: []*entry{entryOf("a/root", withoutArtifact), entryOf("a/to", brokenChart, childOf("a/root"))}, want: "may move to to",
+		},
+		{
+			why:    "and only another tenant wants the chart's release",
+			others: []*entry{entryOf("tenant/x", declaring(to)), entryOf("a/to", brokenChart, childOf("shop/from"))}, want: "is deleted",
+		},
 		{why: "a chart for another is", others: []*entry{entryOf("shop/to", doubting(core.UnknownObjects{Namespace: "a"}))}, want: "is deleted"},
 		{why: "and it has no namespace", id: role, others: []*entry{entryOf("shop/to", doubting(core.UnknownObjects{Namespace: "a"}))}, want: "may move to to"},
 		{why: "another kind has a secret name", others: []*entry{entryOf("shop/to", doubting(core.UnknownObjects{Kind: "Secret"}))}, want: "is deleted"},
@@ -168,6 +191,14 @@ func TestWhatBecomesOfAnObjectThatItsOwnerDrops(t *testing.T) {
 			want:   "may move to to",
 		},
 		{why: "the owner's next spec could want it", others: []*entry{entryOf("shop/root", doubting(nextSpec))}, want: "may move to from"},
+		{
+			why:   "the owner's chart is about to bring too many children to name",
+			asker: []func(*entry){release, doubting(core.UnknownObjects{Reason: reasonTooMuch})}, want: "may move to from",
+		},
+		{
+			why:   "or one with a secret name",
+			asker: []func(*entry){release, doubting(core.UnknownObjects{Reason: reasonSecretChild})}, want: "may move to from",
+		},
 		{
 			why: "the deleted owner's parent will make it again", asker: []func(*entry){terminating, childOf("shop/root"), declaring(moved)},
 			others: []*entry{entryOf("shop/root", declaring(from))}, want: "moves to from",

@@ -214,7 +214,7 @@ func (x *Index) StillWants(ctx context.Context, q Question, owner, id manifest.I
 		return true, &PendingError{Reason: Describe(owner) + " " + e.outdated}
 	case !e.appliesTo(q.Cluster):
 		return false, nil
-	case e.declares(hashOf(id)) || len(e.lineage) > 0 && e.lineage[0].Artifact.Digest == "":
+	case e.declares(hashOf(id)) || !e.hasArtifact():
 		return true, nil
 	}
 	return slices.ContainsFunc(e.doubts, func(d doubt) bool {

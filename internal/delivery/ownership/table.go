@@ -34,6 +34,9 @@ func (e *entry) follow(last *entry, update int) {
 	}
 }
 
+// hasArtifact is false if its source has none, or may not be used. Its declaration then does not say what it has dropped.
+func (e *entry) hasArtifact() bool { return len(e.lineage) > 0 && e.lineage[0].Artifact.Digest != "" }
+
 // doubt is a set of objects that an app may want.
 type doubt struct {
 	*entry
