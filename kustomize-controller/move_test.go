@@ -205,6 +205,13 @@ func TestRevertingARenameKeepsTheObjects(t *testing.T) {
 	p.awaitOwner("old", uid)
 }
 
+func TestRevertingARenameToAnotherPathKeepsTheObjects(t *testing.T) {
+	p, uid := startRename(t)
+	p.commit(files{"root/child.yaml": kustomization("old", "path: ./next"), "app/moved.yaml": removed, "next/moved.yaml": configMap("moved", "2")})
+	p.AwaitField("ConfigMap/moved", "data.value", "2")
+	p.awaitOwner("old", uid)
+}
+
 func TestDeletingAChildByHandDeletesItsObjectsOnlyIfTheParentIsSuspended(t *testing.T) {
 	p := parallelProject(t)
 	p.commit(files{"root/child.yaml": kustomization("child", ""), "child/moved.yaml": configMap("moved", "1")})

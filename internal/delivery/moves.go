@@ -96,7 +96,8 @@ func (a *App) spareMoving(ctx context.Context, leftovers []prune.Leftover, diges
 		leftover := &leftovers[i]
 		switch claim, claimed := claims[leftover.ID]; {
 		case !claimed || leftover.Fate != prune.ToDelete:
-		case claim.Doubt == "":
+		case claim.Doubt == "", claim.Redeclared:
+			// A parent that waits for us to go cannot end a doubt about its children.
 			leftover.Fate, leftover.Note, leftover.Reserved = fateFor(claim), movingNote+ownership.Describe(claim.By), true
 		default:
 			leftover.Fate, leftover.Until, leftover.Reserved = prune.Held, claim.Until, true
