@@ -26,17 +26,18 @@ func (r *rig) interrupt(outage func() error) bool {
 	}
 	r.outages.Go(func() {
 		defer r.restarting.Unlock()
-		err := outage()
-		// A new stand-in is there sooner than the old one's back-off ends.
-		r.stopStandIn()
-		if err = errors.Join(err, r.startStandIn()); err != nil {
+		// The outage stops the stand-in, since a new one is there sooner than the old one's back-off ends.
+		if err := errors.Join(outage(), r.startStandIn()); err != nil {
 			r.abort(fmt.Errorf("restarting the cluster: %w", err))
 		}
 	})
 	return true
 }
 
-func (r *rig) restartAPIServer() error { return r.cluster.RestartAPIServer(r.ctx) }
+func (r *rig) restartAPIServer() error {
+	r.stopStandIn()
+	return r.cluster.RestartAPIServer(r.ctx)
+}
 
 // restoreEtcd goes back in time under controllers that keep running, unless they lose their Lease.
 func (r *rig) restoreEtcd() error {
@@ -46,6 +47,7 @@ func (r *rig) restoreEtcd() error {
 		return err
 	}
 	time.Sleep(lostTime)
+	r.stopStandIn()
 	r.restores.add(from, time.Now().Add(time.Second))
 	return errors.Join(r.cluster.Restore(r.ctx, snapshot), os.RemoveAll(snapshot))
 }

@@ -52,6 +52,10 @@ func (u usage) String() string {
 // checkStorageIsEmpty also finds what killed controllers left, since the folders are those of all rounds.
 func (r *rig) checkStorageIsEmpty() error {
 	return filepath.WalkDir(r.storage(), func(name string, entry fs.DirEntry, err error) error {
+		// The charts of Helm repositories stay for an hour after their last use.
+		if name == r.storage("sources", "download", "shared") {
+			return fs.SkipDir
+		}
 		if err == nil && !entry.IsDir() {
 			err = fmt.Errorf("no source is left, but %s is", name)
 		}
