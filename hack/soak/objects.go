@@ -56,7 +56,8 @@ func (r *rig) create(namespace, manifest string) error {
 func (r *rig) list(namespace string, kinds []string) (map[id]*unstructured.Unstructured, error) {
 	found := map[id]*unstructured.Unstructured{}
 	for _, kind := range kinds {
-		list, err := r.client.Resource(resourceOf(kind)).Namespace(namespace).List(r.ctx, metav1.ListOptions{})
+		// The server's cache is cheaper to ask, and a late answer only prolongs a wait.
+		list, err := r.client.Resource(resourceOf(kind)).Namespace(namespace).List(r.ctx, metav1.ListOptions{ResourceVersion: "0"})
 		if err != nil {
 			return nil, err
 		}

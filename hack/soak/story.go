@@ -106,7 +106,15 @@ func (s *story) play() error {
 			return err
 		}
 	}
-	return s.publish(s.model.mend() + "; " + s.model.mendProduction())
+	// Other faults may have stood in the way of the scheduled one.
+	occasion := s.newBlow()
+	err := s.await(func() error {
+		if s.scheduled.name != "" && !s.strike(s.scheduled, occasion, s.leaders.of(cmp.Or(s.scheduled.victim, sourceController))) {
+			return fmt.Errorf("the fault %q cannot strike", s.scheduled.name)
+		}
+		return nil
+	})
+	return errors.Join(err, s.publish(s.model.mend()+"; "+s.model.mendProduction()))
 }
 
 // publish commits the model, and puts a new version of the production chart in its repository.
