@@ -58,6 +58,27 @@ func TestASecretNameThatWasNeverAppliedIsNotHashed(t *testing.T) {
 	})
 }
 
+func TestAChildsPathIsNotShownIfItIsSecretOrHuge(t *testing.T) {
+	p := parallelProject(t)
+	p.Apply("{apiVersion: v1, kind: Secret, metadata: {name: vars, namespace: @NS@}, stringData: {path: ./hunter2-hunter2}}")
+	p.commit(files{
+		"secret/child.yaml": kustomization("a", "path: ${path}"),
+		"huge/child.yaml":   kustomization("b", "path: "+strings.Repeat("x", 5000)),
+	})
+	for _, name := range []string{"secret", "huge"} {
+		p.declare(name, "{postBuild: {substituteFrom: [{kind: Secret, name: vars}]}, dependsOn: [{name: never}]}")
+		p.await(name, func(ks *kustomizev1.Kustomization) error {
+			if declared := ks.Status.Declared; declared == nil || len(declared.Unknown) == 0 {
+				return fmt.Errorf("it declares %+v", declared)
+			}
+			return nil
+		})
+		if unknown := p.await(name).Status.Declared.Unknown; len(unknown) != 1 || unknown[0].Paths != nil {
+			t.Errorf("%s shows %.30q", name, unknown[0].Paths)
+		}
+	}
+}
+
 // This test is not parallel, so that no other app is waited for.
 func TestAnAppThatHangsOnAWebhookHoldsUpNoDeletion(t *testing.T) {
 	p, _ := startMoveIn(newProject(t), "")

@@ -29,14 +29,14 @@ const (
 	firstFetch = 2 * time.Minute
 	// A suspended Kustomization has this long to build. Otherwise its files answer for it until it is resumed.
 	suspendedBuildTime = 2 * time.Second
-	// These two keep a status small.
-	maxHashes, maxUnknown = 30_000, 50
+	// These keep a status small.
+	maxHashes, maxUnknown, maxChildBytes = 30_000, 50, 2048
 
 	reasonBroken = "its build is broken"
 	reasonSlow   = "it is suspended, and slow to build"
 	// These two stand for children that cannot be named.
-	reasonSecretChild = "it has not applied the spec of a child yet"
-	reasonTooMuch     = "too much of what it declares has not been applied yet"
+	reasonUnnamedChild = "it has not applied the spec of a child yet"
+	reasonTooMuch      = "too much of what it declares has not been applied yet"
 )
 
 // ErrBuilding is what a build returns while it runs beside the pass.
@@ -300,8 +300,12 @@ func (d *declaration) addChild(ctx context.Context, build Build, obj manifest.Ob
 		return nil
 	}
 	const reason = "its parent has not applied its spec yet"
-	if reveals(build.SecretNames, obj.Namespace, obj.Name) || reveals(build.Secrets, child.source, child.paths, child.namespace) {
-		d.Unknown = append(d.Unknown, core.UnknownObjects{Reason: reasonSecretChild})
+	// The paths are checked as written too, since cleaning one can change a secret value past recognition.
+	spec, _ := obj.Content().Object["spec"].(map[string]any)
+	shown := fmt.Sprintln(child.source, child.paths, child.namespace)
+	if reveals(build.SecretNames, obj.Namespace, obj.Name) || reveals(build.Secrets, shown, spec["path"], spec["components"]) ||
+		len(obj.Encode())+len(shown) > maxChildBytes {
+		d.Unknown = append(d.Unknown, core.UnknownObjects{Reason: reasonUnnamedChild})
 		return nil
 	}
 	source, found := own, []core.UnknownObjects(nil)

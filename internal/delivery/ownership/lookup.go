@@ -133,7 +133,7 @@ func (l lookup) doubts() []doubt {
 	}
 	// Of the asker's own doubts, only those about its children count. A release asks before it has applied them.
 	all := slices.DeleteFunc(slices.Clone(l.asker.doubts), func(d doubt) bool {
-		unnamed := d.id.Kind == HelmRelease.Kind && (d.Reason == reasonSecretChild || d.Reason == reasonTooMuch)
+		unnamed := d.id.Kind == HelmRelease.Kind && (d.Reason == reasonUnnamedChild || d.Reason == reasonTooMuch)
 		return d.Child == "" && !unnamed || l.asker.terminating
 	})
 	for _, e := range slices.SortedFunc(maps.Keys(doubtful), func(a, b *entry) int { return a.id.Compare(b.id) }) {

@@ -197,7 +197,7 @@ func TestWhatBecomesOfAnObjectThatItsOwnerDrops(t *testing.T) {
 		},
 		{
 			why:   "or one with a secret name",
-			asker: []func(*entry){release, doubting(core.UnknownObjects{Reason: reasonSecretChild})}, want: "may move to from",
+			asker: []func(*entry){release, doubting(core.UnknownObjects{Reason: reasonUnnamedChild})}, want: "may move to from",
 		},
 		{
 			why: "the deleted owner's parent will make it again", asker: []func(*entry){terminating, childOf("shop/root"), declaring(moved)},
