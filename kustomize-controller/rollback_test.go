@@ -192,3 +192,22 @@ func TestTurningRollbackOffEndsARollback(t *testing.T) {
 	p.endJob("migrate", true)
 	p.await("app", p.applied, synced)
 }
+
+func TestAFixThatDropsAnObjectIsPlannedAfterARollback(t *testing.T) {
+	p := parallelProject(t)
+	// With no other app, nobody would be asked about the deletion.
+	p.commit(files{"app/web.yaml": deployment("web", "good"), "app/old.yaml": configMap("old", "1"), "other/a.yaml": configMap("a", "1")})
+	p.declare("other", "")
+	p.deployHealthy()
+	p.declare("app", rollingBack+"timeout: 1s")
+	p.commit(files{"app/web.yaml": deployment("web", "crashing")})
+	p.await("app", failing("RolledBack"))
+
+	p.declare("app", "sync: {rollback: OnFailure, mode: Manual}")
+	p.await("app", failing("RolledBack"))
+	p.commit(files{"app/web.yaml": deployment("web", "fixed"), "app/old.yaml": removed})
+	p.approve("app", p.awaitNewestPlan("app").ID)
+	p.awaitImage("fixed")
+	p.finishRollout("web")
+	p.AwaitGone("ConfigMap/old")
+}

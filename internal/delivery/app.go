@@ -143,6 +143,8 @@ type App struct {
 	carriedOut string
 	// wholePlan has all objects of a waiting plan that the status has truncated.
 	wholePlan []core.PlannedObject
+	// askedReceivers says that this pass has asked the other apps about a deletion.
+	askedReceivers bool
 	// held are the changes that wait, and drift is what round has left different.
 	held, drift []difference
 }

@@ -88,6 +88,7 @@ func (a *App) spareMoving(ctx context.Context, leftovers []prune.Leftover, diges
 	a.declare(ctx)
 	question := a.question()
 	question.Artifact = digest
+	a.askedReceivers = true
 	claims, err := a.Index.Receivers(ctx, question, &a.Memory.moves, ids)
 	if err != nil {
 		return a.awaitAnswers(err, ids)

@@ -35,8 +35,8 @@ func (a *App) prune(ctx context.Context, admitted *Revision) error {
 	if leftovers == nil && unexamined != nil {
 		return unexamined
 	}
-	if len(leftovers) == 0 {
-		// What the others said about an earlier deletion does not hold for the next one.
+	if len(leftovers) == 0 && !a.askedReceivers {
+		// What the others said about an earlier deletion does not hold for the next one. But a candidate may be waiting for them.
 		a.Memory.moves = ownership.Memory{}
 	}
 	// An object that is surely moving is the receiver's business.
