@@ -58,6 +58,27 @@ func TestASecretNameThatWasNeverAppliedIsNotHashed(t *testing.T) {
 	})
 }
 
+func TestAGeneratorsSecretSpecThatWasNeverAppliedIsNotHashed(t *testing.T) {
+	p := parallelProject(t)
+	p.Apply("{apiVersion: v1, kind: Secret, metadata: {name: vars, namespace: @NS@}, stringData: {one: hunter2-hunter2, other: hunter3-hunter3}}")
+	declared := map[string]string{}
+	for _, name := range []string{"one", "other"} {
+		p.commit(files{name + "/a.yaml": `{apiVersion: source.fairlead.dev/v1, kind: ArtifactGenerator, metadata: {name: split, namespace: @NS@},
+  spec: {sources: [{alias: repo, kind: GitRepository, name: "${` + name + `}"}]}}`})
+		p.declare(name, "{postBuild: {substituteFrom: [{kind: Secret, name: vars}]}, dependsOn: [{name: never}]}")
+		p.await(name, func(ks *kustomizev1.Kustomization) error {
+			if ks.Status.Declared == nil || len(ks.Status.Declared.Objects) == 0 {
+				return fmt.Errorf("it declares %+v", ks.Status.Declared)
+			}
+			declared[name] = string(ks.Status.Declared.Objects)
+			return nil
+		})
+	}
+	if declared["one"] != declared["other"] {
+		t.Error("the hashes depend on the secret value")
+	}
+}
+
 func TestAChildsPathIsNotShownIfItIsSecretOrHuge(t *testing.T) {
 	p := parallelProject(t)
 	p.Apply("{apiVersion: v1, kind: Secret, metadata: {name: vars, namespace: @NS@}, stringData: {path: ./hunter2-hunter2}}")

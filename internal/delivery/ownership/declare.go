@@ -267,7 +267,10 @@ func (d *declaration) addBuild(ctx context.Context, build Build, source sources.
 		var generator sourcev1.ArtifactGenerator
 		if obj.Kind == sourcev1.ArtifactGeneratorKind && !obj.Directives.IfNotPresent &&
 			runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Content().Object, &generator) == nil {
-			hashes = append(hashes, hashOf(obj.ID, anySpec), hashOf(obj.ID, generator.Spec.Digest()))
+			// Until the cluster shows the spec, its digest would allow guessing a secret value in it.
+			if hashes = append(hashes, hashOf(obj.ID, anySpec)); build.Applied || !reveals(build.Secrets, obj.Content().Object["spec"]) {
+				hashes = append(hashes, hashOf(obj.ID, generator.Spec.Digest()))
+			}
 		}
 		if IsApp(obj.ID) && (!build.Applied || i >= len(build.Objects)) && len(d.Unknown) <= maxUnknown {
 			if err := d.addChild(ctx, build, obj, source); err != nil {
