@@ -2,6 +2,7 @@ package main
 
 import (
 	"testing"
+	"time"
 
 	"fairlead.dev/api/core"
 )
@@ -49,8 +50,13 @@ func TestARemedyByUninstallLeavesData(t *testing.T) {
 				p.await("app", condition(core.SuspendedCondition, "True", ""))
 				p.Delete("Secret/sh.helm.release.v1.app.v1")
 			}
+			// Creation times are in whole seconds.
+			time.Sleep(time.Second)
 			p.declare("app", failure+c.spec)
 			p.await("app", stalled, failing("", "Uninstalled", "could hold data"))
+			if isOlderThanTheRelease := c.loseStorage; (p.Find("ConfigMap/config") != nil) != isOlderThanTheRelease {
+				t.Error("the uninstall deletes the release's own objects, and no others")
+			}
 			p.WantAbsent("Deployment/web")
 			p.wantUndeleted("PersistentVolumeClaim/data")
 

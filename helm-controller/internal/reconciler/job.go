@@ -163,13 +163,19 @@ func (b *backend) acceptRollback(ctx context.Context, job *job) {
 	b.answer.accept(deletions)
 }
 
-// spareTakenOver keeps a remediation from deleting an object that is older than the failed revisions, and so has moved there.
+// spareTakenOver keeps a remediation from deleting an object that is older than the revisions that it undoes, and so has moved there.
 func (b *backend) spareTakenOver(ctx context.Context, at cluster.Location) (string, error) {
 	var firstAttempt time.Time
-	for _, snapshot := range b.hr.Status.History {
-		if b.stored.Exists() && snapshot.Version > b.rollbackTarget() {
-			firstAttempt = snapshot.LastDeployed.Time
+	switch job := b.state.job; {
+	case job != nil:
+		for _, snapshot := range b.hr.Status.History {
+			if snapshot.Version > job.target {
+				firstAttempt = snapshot.LastDeployed.Time
+			}
 		}
+	case b.stored.Exists():
+		// An uninstall undoes them all.
+		firstAttempt = b.stored.Newest.Snapshot.FirstDeployed.Time
 	}
 	live, err := b.Target.Lookup(ctx, b.Watches, at, 0)
 	if err != nil || live.UID == "" || !live.CreatedAt.Before(firstAttempt) {

@@ -232,17 +232,15 @@ func (b *backend) recordAdoption(job *job, outcome *helm.Outcome) {
 
 func (b *backend) recordUninstall(job *job, retained []manifest.ID) {
 	message := "Uninstalled release " + b.releaseName()
-	if len(retained) > 0 {
-		message += ", but for what could hold data: " + phrase.List(phrase.Strings(retained), ", ", delivery.ItemsToShow)
+	if retained = slices.Concat(retained, job.reserved); len(retained) > 0 {
+		message += ", but for what could hold data or is not the release's own: " + phrase.List(phrase.Strings(retained), ", ", delivery.ItemsToShow)
 	}
 	if job.remedy {
 		b.Observe(helmv1.RemediatedCondition, metav1.ConditionTrue, succeeded(job.step), message)
 		b.Status.Phase = core.PhaseRolledBack
 	}
 	b.Event(succeeded(job.step), message)
-	maps.DeleteFunc(b.Inventory, func(id manifest.ID, _ inventory.Entry) bool {
-		return !slices.Contains(retained, id) && !slices.Contains(job.reserved, id)
-	})
+	maps.DeleteFunc(b.Inventory, func(id manifest.ID, _ inventory.Entry) bool { return !slices.Contains(retained, id) })
 	b.ReplaceInventory(b.Inventory)
 	b.state.upkeep, b.state.attempt.renamed, b.hr.Status.DeferredObjects = backoff{}, nil, nil
 }
