@@ -105,7 +105,7 @@ func (a *App) propose(ctx context.Context, candidate *Revision, preview Preview)
 // gate reports whether a proposal may be carried out. If not, status.plan says what waits.
 func (a *App) gate(proposal plan.Proposal) bool {
 	before := a.approvedPlan()
-	a.Memory.askingSince = time.Time{}
+	a.Memory.askingSince, a.Memory.warnedOfAsking = time.Time{}, false
 	proposal.Revision, proposal.Reason = *a.eventRevision, a.Mask.Text(proposal.Reason)
 	proceed := plan.Gate(a.Object, proposal)
 	if a.wholePlan = nil; a.Status.Plan != nil {

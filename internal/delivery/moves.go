@@ -21,7 +21,9 @@ import (
 const (
 	// quietAnswers is how long Ready waits for what the other apps have to say of a deletion. As a rule they are through sooner.
 	quietAnswers = 5 * time.Second
-	movingNote   = "it is moving to "
+	// overdueAnswers is when the wait is worth a warning. A slow source cannot make it last that long.
+	overdueAnswers = time.Minute
+	movingNote     = "it is moving to "
 )
 
 func isMoving(leftover prune.Leftover) bool { return strings.HasPrefix(leftover.Note, movingNote) }
@@ -66,13 +68,14 @@ func (a *App) noteUnanswered(err error) error {
 	case !IsUnanswered(err):
 		return err
 	case a.keepsPlan(err):
+		return nil
 	case a.InGracePeriod(&a.Memory.askingSince, quietAnswers):
 		return err
-	case a.isShown("the deletion of "):
-		// The app that is waited for changes as they answer.
-		a.Note(ReasonPruneWaiting, err.Error())
-	default:
-		a.HoldBack(ReasonPruneWaiting, err.Error())
+	}
+	// The app that is waited for changes as they answer, so the message cannot tell whether this was warned of.
+	if a.Note(ReasonPruneWaiting, err.Error()); !a.InGracePeriod(&a.Memory.askingSince, overdueAnswers) && !a.Memory.warnedOfAsking {
+		a.Memory.warnedOfAsking = true
+		a.Warn(ReasonPruneWaiting, err.Error())
 	}
 	return nil
 }
