@@ -288,6 +288,10 @@ func TestWhatTheFilesOfAnUnbuiltKustomizationMayDeclare(t *testing.T) {
 		{why: "a base has it", files: map[string]string{"to/kustomization.yaml": "resources: [../base]", "base/a.yaml": config("moved")}, want: true},
 		{why: "a child has it", files: map[string]string{"to/a.yaml": child, "child/a.yaml": config("moved")}, want: true},
 		{why: "a chart could have it", files: map[string]string{"to/a.yaml": "apiVersion: helm.fairlead.dev/v1\nspec: {targetNamespace: shop}"}, want: true},
+		{
+			why:   "so could a child's chart",
+			files: map[string]string{"to/a.yaml": child, "child/a.yaml": "apiVersion: helm.fairlead.dev/v1\nspec: {targetNamespace: shop}"}, want: true,
+		},
 		{why: "the path is wrong", files: map[string]string{"elsewhere/a.yaml": config("moved")}, want: true},
 		{why: "and only the owner's folder has it", files: map[string]string{"from/a.yaml": config("moved")}},
 		{why: "it is in UTF-16", files: map[string]string{"to/a.yaml": wide(config("moved"))}, want: true},

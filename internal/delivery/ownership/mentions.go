@@ -128,10 +128,11 @@ func (m *Mentions) mayDeclare(id manifest.ID, unknown core.UnknownObjects) bool 
 	return m.own.mayDeclare(id, unknown.Namespace, unknown.Affixed) || m.all.mayDeclare(id, "", unknown.Affixed)
 }
 
-// mayRender reports whether the files have a HelmRelease whose chart could hold an object.
+// mayRender reports whether the files, or those of children, have a HelmRelease whose chart could hold an object.
 func (m *Mentions) mayRender(id manifest.ID, namespace string, nearby bool) bool {
-	return slices.ContainsFunc(m.own, func(f file) bool { return releasePattern.Match(f.text) }) &&
-		(id.Namespace == "" && nearby || id.Namespace != "" && (id.Namespace == namespace || m.own.mayBeIn(id.Namespace)))
+	all := slices.Concat(m.own, m.all)
+	return slices.ContainsFunc(all, func(f file) bool { return releasePattern.Match(f.text) }) &&
+		(id.Namespace == "" && nearby || id.Namespace != "" && (id.Namespace == namespace || all.mayBeIn(id.Namespace)))
 }
 
 // mayDeclare takes the targetNamespace, if there is one.
