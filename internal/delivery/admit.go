@@ -45,7 +45,7 @@ func (a *App) classify(candidate *Revision) rollout.Candidate {
 }
 
 // seekApproval makes a plan of the candidate, and returns whether that is Cleared or Held, and what it deletes.
-func (a *App) seekApproval(ctx context.Context, backend Backend, candidate, admitted *Revision) (rollout.Candidate, []prune.Leftover, error) {
+func (a *App) seekApproval(ctx context.Context, candidate, admitted *Revision) (rollout.Candidate, []prune.Leftover, error) {
 	// With the admitted revision verified, drift does not pass for part of the change.
 	if err := a.repairDrift(ctx, admitted); err != nil {
 		return rollout.Unknown, nil, errclass.Retry(ReasonClusterUnavailable, err)
@@ -55,7 +55,7 @@ func (a *App) seekApproval(ctx context.Context, backend Backend, candidate, admi
 	if !a.Admits(candidate.Content) {
 		// Even an empty inventory names its cluster, so that an approval holds for no other.
 		a.StoreInventory()
-		if preview, err = backend.Preview(ctx, candidate); err != nil {
+		if preview, err = a.backend.Preview(ctx, candidate); err != nil {
 			return rollout.Unknown, nil, err
 		}
 	}
@@ -150,8 +150,8 @@ func (a *App) syncPlanPages(ctx context.Context) {
 }
 
 // admit returns Same once the candidate is the admitted revision.
-func (a *App) admit(ctx context.Context, backend Backend, candidate *Revision, deletions []prune.Leftover) (rollout.Candidate, error) {
-	begun, err := backend.Begin(ctx, candidate, deletions)
+func (a *App) admit(ctx context.Context, candidate *Revision, deletions []prune.Leftover) (rollout.Candidate, error) {
+	begun, err := a.backend.Begin(ctx, candidate, deletions)
 	if err != nil {
 		return rollout.Unknown, err
 	}

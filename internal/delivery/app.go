@@ -166,3 +166,17 @@ func NewApp[T core.Deliverer, S any](engine *Engine, pass *lifecycle.Pass[T, S],
 		started: pass.Now(), wasReady: lifecycle.IsReady(obj), stopEarlyWrite: func() {},
 	}
 }
+
+// InGracePeriod starts a grace period at *since, unless one has begun, and reports whether it still runs.
+// If so, the app is woken when it ends.
+func (a *App) InGracePeriod(since *time.Time, length time.Duration) bool {
+	if since.IsZero() {
+		*since = a.Now()
+	}
+	end := since.Add(length)
+	if !a.Now().Before(end) {
+		return false
+	}
+	a.WakeAt(end)
+	return true
+}

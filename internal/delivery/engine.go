@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
 
@@ -24,27 +23,28 @@ import (
 var ErrYielded = errors.New("the pass has yielded")
 
 // Reconcile is one pass over one app, from top to bottom.
-func (a *App) Reconcile(ctx context.Context, backend Backend) (result lifecycle.Result, err error) {
-	defer a.syncPlanPages(ctx)
-	var cause error
+func (a *App) Reconcile(ctx context.Context, backend Backend) (lifecycle.Result, error) {
 	a.backend = backend
-	defer func() {
-		if !errors.Is(cause, ErrYielded) {
-			a.declareAfter(ctx, result)
-		}
-	}()
-	if err := a.prepare(ctx, backend); err != nil {
-		a.MarkHealthUnknown()
-		a.observeUnapplied(err)
-		return lifecycle.Result{}, err
-	}
-
-	candidate, cause := a.render(ctx, backend)
-	if errors.Is(cause, ErrYielded) {
+	result, err := a.deliver(ctx)
+	if errors.Is(err, ErrYielded) {
 		return lifecycle.Result{}, nil
 	}
+	a.declareAfter(ctx, result)
+	a.syncPlanPages(ctx)
+	return result, err
+}
+
+func (a *App) deliver(ctx context.Context) (lifecycle.Result, error) {
+	if err := a.prepare(ctx); err != nil {
+		return a.failUnobserved(err)
+	}
+	candidate, cause := a.render(ctx)
+	if errors.Is(cause, ErrYielded) {
+		return lifecycle.Result{}, cause
+	}
 	a.declareEarly(ctx, candidate)
-	pass := a.advance(ctx, backend, candidate, cause)
+
+	pass := a.advance(ctx, candidate, cause)
 	// A plan that pruning has just made is a rollback's, which needs no source to run.
 	if isBroken(pass.Cause) && pass.outcomes[rollout.Prune] == rollout.Due {
 		a.endWaitingPlan()
@@ -52,12 +52,10 @@ func (a *App) Reconcile(ctx context.Context, backend Backend) (result lifecycle.
 
 	// Drift and health are followed wherever the steps have stopped.
 	if err := a.watchOver(ctx, pass); err != nil {
-		a.MarkHealthUnknown()
-		a.observeUnapplied(err)
-		return lifecycle.Result{}, err
+		return a.failUnobserved(err)
 	}
 
-	result, err = backend.Conclude(ctx, a.judge(pass))
+	result, err := a.backend.Conclude(ctx, a.judge(pass))
 	a.recordHealthy(pass)
 	a.recordSettings(pass)
 	a.recordChange(pass)
@@ -65,8 +63,8 @@ func (a *App) Reconcile(ctx context.Context, backend Backend) (result lifecycle.
 }
 
 // render returns the revision that the source asks for, or why there is none. Both are nil while it is being rendered.
-func (a *App) render(ctx context.Context, backend Backend) (*Revision, error) {
-	inputs, err := backend.Resolve(ctx)
+func (a *App) render(ctx context.Context) (*Revision, error) {
+	inputs, err := a.backend.Resolve(ctx)
 	self := a.dependant()
 	if err = cmp.Or(a.Graph.Validate(ctx, a.Watches, self), err); err != nil {
 		return nil, err
@@ -83,7 +81,7 @@ func (a *App) render(ctx context.Context, backend Backend) (*Revision, error) {
 			return nil, err
 		}
 	}
-	return backend.Render(ctx, inputs)
+	return a.backend.Render(ctx, inputs)
 }
 
 func (a *App) dependant() depgraph.Dependant {
@@ -113,7 +111,7 @@ func (p Pass) isVerified() bool {
 }
 
 // advance takes the steps that rollout.Next asks for, until it has to wait or nothing is left to do.
-func (a *App) advance(ctx context.Context, backend Backend, candidate *Revision, cause error) Pass {
+func (a *App) advance(ctx context.Context, candidate *Revision, cause error) Pass {
 	pass := Pass{Candidate: a.classify(candidate), Cause: cause, outcomes: map[rollout.Step]rollout.Outcome{}}
 	if pass.Candidate == rollout.Same {
 		a.endPlanForChanges()
@@ -122,7 +120,7 @@ func (a *App) advance(ctx context.Context, backend Backend, candidate *Revision,
 	// deletions are what the candidate's plan deletes.
 	var deletions []prune.Leftover
 	for {
-		if pass.Admitted, pass.notAtHand = backend.Admitted(ctx); pass.Admitted != nil {
+		if pass.Admitted, pass.notAtHand = a.backend.Admitted(ctx); pass.Admitted != nil {
 			pass.name = pass.Admitted.Name
 		}
 		action := rollout.Next(a.observe(pass, candidate, canRollBack))
@@ -135,16 +133,16 @@ func (a *App) advance(ctx context.Context, backend Backend, candidate *Revision,
 			}
 			return pass
 		case rollout.Plan:
-			pass.Candidate, deletions, pass.Cause = a.seekApproval(ctx, backend, candidate, pass.Admitted)
+			pass.Candidate, deletions, pass.Cause = a.seekApproval(ctx, candidate, pass.Admitted)
 			continue
 		case rollout.Admit:
-			if pass.Candidate, pass.Cause = a.admit(ctx, backend, candidate, deletions); pass.Candidate == rollout.Same {
+			if pass.Candidate, pass.Cause = a.admit(ctx, candidate, deletions); pass.Candidate == rollout.Same {
 				a.startOver(&pass, candidate.Start)
 				pass.name = candidate.Name
 			}
 			continue
 		case rollout.RollBack:
-			started, err := backend.RollBack(ctx, pass.Last.Err)
+			started, err := a.backend.RollBack(ctx, pass.Last.Err)
 			if canRollBack, pass.Last.Err = false, cmp.Or(err, pass.Last.Err); started {
 				a.endChange(core.ChangeFailed, pass)
 				a.startOver(&pass, core.PhaseRollingBack)
@@ -154,10 +152,10 @@ func (a *App) advance(ctx context.Context, backend Backend, candidate *Revision,
 			continue
 
 		case rollout.PreSync, rollout.Apply:
-			pass.Last = backend.Advance(ctx, action.Step)
+			pass.Last = a.backend.Advance(ctx, action.Step)
 		case rollout.Verify:
 			if pass.Last = a.verifyHealth(ctx, pass.Admitted); pass.Last.Outcome == rollout.Done && action.Phase.IsRollout() {
-				pass.Last = backend.Advance(ctx, action.Step)
+				pass.Last = a.backend.Advance(ctx, action.Step)
 			}
 		case rollout.Prune:
 			pass.Last = ProgressOf(errclass.Retry(meta.PruneFailedReason, a.noteUnanswered(a.prune(ctx, pass.Admitted))))
@@ -200,18 +198,4 @@ func (a *App) watchOver(ctx context.Context, pass Pass) error {
 // isBroken tells a source that cannot be built from a wait, and from an outage that says nothing about it.
 func isBroken(cause error) bool {
 	return isFailure(cause) && !artifact.IsOutage(cause) && !cluster.IsTransient(cause) && !errors.Is(cause, cluster.ErrUnreachable)
-}
-
-// InGracePeriod starts a grace period at *since, unless one has begun, and reports whether it still runs.
-// If so, the app is woken when it ends.
-func (a *App) InGracePeriod(since *time.Time, length time.Duration) bool {
-	if since.IsZero() {
-		*since = a.Now()
-	}
-	end := since.Add(length)
-	if !a.Now().Before(end) {
-		return false
-	}
-	a.WakeAt(end)
-	return true
 }

@@ -56,9 +56,9 @@ func (a *App) Finalize(ctx context.Context, backend Backend) error {
 	case IsRetargeted(a.Status, a.Cluster):
 		return a.abandon("they are in " + a.recordedCluster() + ", to which it no longer applies")
 	}
-	err := a.loadInventory(ctx, backend)
+	err := a.loadInventory(ctx)
 	if err == nil {
-		err = backend.Remove(ctx)
+		err = a.backend.Remove(ctx)
 	}
 	if _, class := errclass.Of(err); err != nil && class == errclass.Retryable && a.Target.AccountIsGone(ctx) {
 		return a.abandon("its ServiceAccount is gone")

@@ -28,8 +28,8 @@ import (
 
 const relabelPause = time.Minute
 
-func (a *App) prepare(ctx context.Context, backend Backend) error {
-	if err := a.Connect(ctx, backend); err != nil {
+func (a *App) prepare(ctx context.Context) error {
+	if err := a.Connect(ctx); err != nil {
 		return err
 	}
 	if err := a.compileSpec(); err != nil {
@@ -44,7 +44,7 @@ func (a *App) prepare(ctx context.Context, backend Backend) error {
 }
 
 // Connect sets the app's Place and Inventory. It starts afresh if the spec now leads to another cluster.
-func (a *App) Connect(ctx context.Context, backend Backend) error {
+func (a *App) Connect(ctx context.Context) error {
 	if err := a.findPlace(ctx); err != nil {
 		return err
 	}
@@ -59,9 +59,9 @@ func (a *App) Connect(ctx context.Context, backend Backend) error {
 		a.wasReady = false
 		a.Memory.Objects = converge.Memory{}
 		a.Memory.Monitor.Reset(a.Memory.Rules)
-		backend.Reset()
+		a.backend.Reset()
 	}
-	return a.loadInventory(ctx, backend)
+	return a.loadInventory(ctx)
 }
 
 func (a *App) findPlace(ctx context.Context) (err error) {
@@ -124,9 +124,9 @@ func (a *App) id() manifest.ID {
 	return manifest.ID{Group: a.Kind.Group, Kind: a.Kind.Kind, Namespace: a.Name.Namespace, Name: a.Name.Name}
 }
 
-func (a *App) loadInventory(ctx context.Context, backend Backend) (err error) {
+func (a *App) loadInventory(ctx context.Context) (err error) {
 	if stored := a.Status.Inventory; inventory.NeedsRelabel(stored, a.Owner()) {
-		err = a.relabel(ctx, backend)
+		err = a.relabel(ctx)
 		a.Cluster.Install = stored.Cluster.Install
 	}
 	if err == nil {
@@ -137,12 +137,12 @@ func (a *App) loadInventory(ctx context.Context, backend Backend) (err error) {
 
 // relabel gives the objects the install's current id. If that is refused, the app goes on with the old id,
 // since only its next commit may mend the cause.
-func (a *App) relabel(ctx context.Context, backend Backend) error {
+func (a *App) relabel(ctx context.Context) error {
 	if a.Now().Before(a.Memory.relabelAt) {
 		a.WakeAt(a.Memory.relabelAt)
 		return nil
 	}
-	records, err := backend.Records(ctx)
+	records, err := a.backend.Records(ctx)
 	if err != nil {
 		return err
 	}

@@ -94,6 +94,13 @@ func (a *App) report(pass Pass, result lifecycle.Result, err error) (lifecycle.R
 	return result, err
 }
 
+// failUnobserved ends a pass that could not look at the app's objects.
+func (a *App) failUnobserved(cause error) (lifecycle.Result, error) {
+	a.MarkHealthUnknown()
+	a.observeUnapplied(cause)
+	return lifecycle.Result{}, cause
+}
+
 // combine words trouble with both the candidate and the admitted revision. The first comes first, since git is
 // where people act, unless it is only a wait.
 func combine(candidate, admitted error) error {

@@ -125,7 +125,7 @@ func (b *backend) pollJobs(ctx context.Context) error {
 	b.state.check.cancel()
 	b.state.job, b.state.check, b.state.attempt.checked, b.state.stored, b.Memory.Pinned, b.ended = nil, nil, nil, nil, nil, job
 	// The job may have run in another cluster than the spec now names.
-	if err := b.Connect(ctx, b); err != nil {
+	if err := b.Connect(ctx); err != nil {
 		return err
 	}
 	return b.connectHelm()
