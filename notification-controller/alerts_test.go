@@ -157,6 +157,8 @@ func TestAKindThatIsInstalledLaterIsPickedUp(t *testing.T) {
 	m.put("helm.fairlead.dev/v1", "HelmRelease", "db", "spec: {interval: 1h, chartRef: {kind: OCIRepository, name: chart}}")
 	m.SetStatus("HelmRelease/db", "{conditions: [{type: Ready, status: 'False', reason: UpgradeFailed, message: no room, lastTransitionTime: '2030-01-01T00:00:00Z'}]}")
 	wantAll(t, box.await("UpgradeFailed")[0].Message, "no room")
+	// No controller answers for it here, so it would hold up the deletions of other tests.
+	m.Delete("HelmRelease/db")
 }
 
 func TestOtherNamespacesAreSeenOnlyWhereAllowed(t *testing.T) {
