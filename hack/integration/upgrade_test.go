@@ -182,7 +182,13 @@ func (u *upgrade) startToday() {
 		u.Annotate(ref, "fairlead.dev/reconcile", "upgraded")
 	}
 	for _, ref := range requested {
-		u.AwaitField(ref, "status.lastHandledReconcileAt", "upgraded")
+		// An app whose deletion waits asks the sources too.
+		testenv.Eventually(u.t, func() error {
+			if request := u.Live(ref).GetAnnotations()["fairlead.dev/reconcile"]; u.Field(ref, "status.lastHandledReconcileAt") != request {
+				return fmt.Errorf("%s has not handled the request %s", ref, request)
+			}
+			return nil
+		})
 	}
 	u.awaitFailingMetric("kustomize-controller", "undone")
 	u.awaitFailingMetric("helm-controller", "undone-chart")
