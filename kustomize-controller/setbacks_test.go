@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -114,5 +115,20 @@ func TestHealthBeginsAnewAlthoughAStatusWriteIsLost(t *testing.T) {
 	p.finishRollout("web")
 	if next := p.await("app", healthy).Status.Healthy; next == nil || next.Images[0] != "web:2" || next.Since.Equal(&first.Since) {
 		t.Errorf("healthy went from %+v to %+v", first, next)
+	}
+}
+
+func TestABuildThatTheStatusDoesNotNameIsDroppedAlsoJustAfterARestart(t *testing.T) {
+	p := newProject(t)
+	p.commit(files{"app/a.yaml": configMap("a", "1")})
+	p.deployByHand(manual)
+	restartController(t, func() { p.commit(files{"app/a.yaml": configMap("a", "2")}) })
+	p.awaitNewestPlan("app")
+	// This is what a lost status write leaves.
+	p.SetStatus("Kustomization/app", "{admitted: {content: other}}")
+	p.Annotate("Kustomization/app", "wake", "now")
+	p.await("app", outOfSync("", "drift repair is paused"))
+	if strings.Contains(process.Logs(), "panic") {
+		t.Error("the controller has panicked")
 	}
 }

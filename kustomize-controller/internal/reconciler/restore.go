@@ -45,7 +45,7 @@ func (b *backend) restoreAdmitted(ctx context.Context) error {
 		return nil
 	case status.Admitted == nil || status.Rollout == nil:
 		return errors.New("the controller has no build to repair from")
-	case b.Requested || !b.Now().Before(b.state.restoreAt):
+	case b.state.restoreErr == nil || b.Requested || !b.Now().Before(b.state.restoreAt):
 		set, err := b.rebuild(ctx, status.Rollout.Artifact, status.Admitted.Content)
 		if b.state.restoreErr, b.state.restoreAt = err, b.Now().Add(restoreRetry); err == nil {
 			b.adopt(set, status.Admitted.Content)
