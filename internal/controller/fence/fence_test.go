@@ -73,7 +73,7 @@ func TestWritesFollowTheLease(t *testing.T) {
 		if write("me", 5) == nil {
 			t.Error("the process leads again after another has")
 		}
-		if write("", 4) == nil {
+		if write("", 4) == nil || write("", 3) == nil {
 			t.Error("the process has released another's lease")
 		}
 		want(t.Context(), "after another leader", false)

@@ -50,6 +50,10 @@ func (l *lease) write(
 	ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error,
 ) error {
 	holds := record.HolderIdentity == l.Identity()
+	// The elector releases a Lease that it has failed to renew, without looking whose that is by now.
+	if !holds && l.overdue() != nil {
+		return errors.New("the Lease may be another replica's by now")
+	}
 	l.mu.Lock()
 	deposed := l.led && record.LeaderTransitions != l.transitions
 	if !holds {
@@ -57,7 +61,6 @@ func (l *lease) write(
 	}
 	l.mu.Unlock()
 	// The work in memory dates from before the other leader, so a second term needs a new process.
-	// The elector would also release the other's Lease, since it goes by an outdated record.
 	if deposed {
 		return errors.New("another replica has led since the last renewal")
 	}
