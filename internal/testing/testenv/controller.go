@@ -45,11 +45,16 @@ func (e *Env) StartControllerWithEnv(kubeconfig string, variables []string, args
 	if err != nil {
 		return nil, err
 	}
+	return e.startController(localcluster.ControllerOptions{
+		Program: program, Kubeconfig: kubeconfig, LogFile: logFile, Args: args, Env: append([]string{childVariable + "=1"}, variables...),
+	})
+}
+
+// startController runs a controller until the Env stops.
+func (e *Env) startController(options localcluster.ControllerOptions) (*Process, error) {
 	var process *Process
-	err = localcluster.RetryOnTakenPort(func() (err error) {
-		process, err = localcluster.StartController(context.Background(), localcluster.ControllerOptions{
-			Program: program, Kubeconfig: kubeconfig, LogFile: logFile, Args: args, Env: append([]string{childVariable + "=1"}, variables...),
-		})
+	err := localcluster.RetryOnTakenPort(func() (err error) {
+		process, err = localcluster.StartController(context.Background(), options)
 		return err
 	})
 	if err != nil {

@@ -1,7 +1,6 @@
 package testenv
 
 import (
-	"context"
 	"path/filepath"
 
 	"fairlead.dev/internal/testing/localcluster"
@@ -17,20 +16,9 @@ func (e *Env) StartNeighbour(name string, args ...string) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	var process *Process
-	err = localcluster.RetryOnTakenPort(func() (err error) {
-		process, err = localcluster.StartController(context.Background(), localcluster.ControllerOptions{
-			Program: program, Kubeconfig: kubeconfig, LogFile: filepath.Join(e.dir, name+".log"), Args: args,
-		})
-		return err
+	return e.startController(localcluster.ControllerOptions{
+		Program: program, Kubeconfig: kubeconfig, LogFile: filepath.Join(e.dir, name+".log"), Args: args,
 	})
-	if err != nil {
-		return nil, err
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.controllers = append(e.controllers, process)
-	return process, nil
 }
 
 // StartNeighbours is StartNeighbour for several controllers, with the flags that they cannot do without.
