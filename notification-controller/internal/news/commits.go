@@ -72,6 +72,10 @@ func (l *Ledger) commitStatus(s Situation, object *Object) *Step {
 		return nil
 	}
 	key, status := object.String(), message.Commit+"/"+message.Reason
+	if message.Reason == service.StatePending && object.Waiting != "" {
+		// That a plan waits is news, also to a forge that shows the commit as pending already.
+		status += "/plan"
+	}
 	last := l.progress.CommitStatuses[key]
 	sameCommit := strings.HasPrefix(last, message.Commit)
 	// A status that was set is corrected whatever the filter says.

@@ -185,6 +185,15 @@ var stories = []struct {
 		}
 		s.isWell()
 	}, []string{"pending 1", "failure 1", "success 1"}},
+	{"a plan that comes after a slow start is told of once", func(s *story) {
+		s.commits = true
+		s.status(Object{Attempted: revision("1")})
+		s.wait(time.Minute)
+		for range 2 {
+			s.status(Object{IsReady: true, Attempted: revision("1"), Waiting: "Plan p1 waits"})
+			s.wait(time.Minute)
+		}
+	}, []string{"pending 1", "pending 1"}},
 	{"a fix is not blamed for the failure before it, but a commit that fails too is", func(s *story) {
 		s.commits = true
 		s.fails()
