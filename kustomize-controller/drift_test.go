@@ -22,6 +22,12 @@ func TestDriftIsUndoneAndNamed(t *testing.T) {
 	p.Patch("ConfigMap/a", "someone", "data: {value: edited}")
 	p.AwaitField("ConfigMap/a", "data.value", "1")
 	p.AwaitEvent("app", "DriftRepaired", "ConfigMap/"+p.ns+"/a", "data.value", "someone")
+	// The later edits concern health too, which may see one of them before its repair and rightly say so.
+	for _, request := range p.requests()[before:] {
+		if request.Subresource == "status" {
+			t.Errorf("a repair needs no status write, but there was %s", request)
+		}
+	}
 
 	p.Kubectl("scale", "deployment/web", "--replicas=5")
 	p.AwaitField("Deployment/web", "spec.replicas", "1")
@@ -38,7 +44,7 @@ func TestDriftIsUndoneAndNamed(t *testing.T) {
 	p.AwaitEvent("app", "DriftRepaired", "deleted")
 
 	for _, request := range p.requests()[before:] {
-		if request.Name == "bystander" || request.Subresource == "status" {
+		if request.Name == "bystander" {
 			t.Errorf("a repair concerns one object, but there was %s", request)
 		}
 	}

@@ -32,8 +32,9 @@ func (tr *tour) deliverLargeChange() {
 	long := func(name string) string {
 		return `{apiVersion: v1, kind: ConfigMap, metadata: {name: ` + name + `}, data: {text: "` + strings.Repeat("long ", 50_000) + `"}}`
 	}
+	// Another release has this chart too. If both had one object, its creation would change the plan's id.
 	check(tr.t, tr.Repository.Write(map[string]string{
-		"app/long.yaml": long("long"), "chart/templates/long.yaml": long("long-of-chart"),
+		"app/long.yaml": long("long"), "chart/templates/long.yaml": long("'long-of-{{ .Release.Name }}'"),
 		"chart/Chart.yaml": strings.Replace(readFile(tr.t, tr.folder+"/repository/chart/Chart.yaml"), "version: 1.0.0", "version: 1.0.1", 1),
 	}))
 	_, err := tr.Repository.Commit("Add long values")
