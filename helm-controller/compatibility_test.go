@@ -8,8 +8,8 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/testing/testenv"
 )
 
@@ -94,11 +94,11 @@ func TestAHeldObjectIsNeitherWrittenNorDeleted(t *testing.T) {
 		p.release(forFlux + rendering(fmt.Sprintf(fluxGit, name, "ref: {branch: first}")))
 		p.declare("app", forFlux+rendering(fmt.Sprintf(fluxGit, name, "ref: {branch: second}, novelty: true")))
 		p.await("app", condition(meta.ReadyCondition, metav1.ConditionTrue, "UpgradeSucceeded", "is held", "spec.novelty"),
-			outOfSync(delivery.ReasonUnsupported, "spec.novelty"), translated("Held GitRepository/"+name+" app/templates/more.yaml"))
+			outOfSync(core.UnsupportedReason, "spec.novelty"), translated("Held GitRepository/"+name+" app/templates/more.yaml"))
 		p.WantField("GitRepository/"+name, "spec.ref.branch", "first")
 	}
 	hold("dropped")
-	p.AwaitEvent("app", "Warning", delivery.ReasonUnsupported)
+	p.AwaitEvent("app", "Warning", core.UnsupportedReason)
 	p.release(forFlux)
 	p.await("app", translated())
 	p.AwaitGone("GitRepository/dropped")
@@ -119,7 +119,7 @@ func TestTogglingCompatibilityDeletesNoTwin(t *testing.T) {
 
 	// While the change waits, drift repair keeps to the form that was released.
 	p.declare("app", forFlux+spec+"sync: {mode: Manual}")
-	p.await("app", ready, outOfSync(delivery.ReasonAwaitingApproval))
+	p.await("app", ready, outOfSync(core.AwaitingApprovalReason))
 	p.reconcileNow()
 	p.wantRepositories("")
 

@@ -11,7 +11,6 @@ import (
 
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
-	"fairlead.dev/internal/delivery"
 )
 
 var adopted = condition(meta.ReadyCondition, metav1.ConditionTrue, "Adopted")
@@ -91,7 +90,7 @@ func TestFluxsRecordVouchesForWhatCannotBeRenderedAgain(t *testing.T) {
 	digest := sha256.Sum256([]byte(`{"labels":{"team":"a"}}` + "\n"))
 	p.declareForFlux("app", fmt.Sprintf("spec: {}, status: {history: [{version: 1}], observedCommonMetadataDigest: 'sha256:%x'}", digest))
 	p.declare("app", spec)
-	p.await("app", failing(delivery.ReasonOwnershipConflict))
+	p.await("app", failing(core.OwnershipConflictReason))
 	p.Kubectl("patch", "helmreleases.helm.toolkit.fluxcd.io", "app", "--type=merge", `--patch={"spec":{"suspend":true}}`)
 	p.await("app", adopted, synced)
 	p.wantHistory("deployed")
@@ -124,7 +123,7 @@ func TestAReleaseIsLeftToFluxUnlessThatIsSuspended(t *testing.T) {
 	const theirs = "releaseName: app\nvalues: {value: theirs, extra: kept}"
 	wantNotOurs := func() {
 		t.Helper()
-		p.await("app", failing(delivery.ReasonOwnershipConflict, "Flux's HelmRelease "+p.Namespace+"/old"))
+		p.await("app", failing(core.OwnershipConflictReason, "Flux's HelmRelease "+p.Namespace+"/old"))
 		if marks := p.Field("ConfigMap/config", "metadata") + p.Field("Secret/sh.helm.release.v1.app.v1", "metadata.labels"); strings.Contains(marks, "fairlead") {
 			t.Errorf("Flux's release has marks of ours: %s", marks)
 		}

@@ -18,11 +18,12 @@ const (
 
 // Reasons that several kinds report.
 const (
-	AccessDeniedReason    = "AccessDenied"
-	DependencyCycleReason = "DependencyCycle"
-	InvalidSpecReason     = "InvalidSpec"
-	SourceNotReadyReason  = "SourceNotReady"
-	UnobservedReason      = "Unobserved"
+	AccessDeniedReason      = "AccessDenied"
+	DependencyCycleReason   = "DependencyCycle"
+	InvalidSpecReason       = "InvalidSpec"
+	OwnershipConflictReason = "OwnershipConflict"
+	SourceNotReadyReason    = "SourceNotReady"
+	UnobservedReason        = "Unobserved"
 )
 
 // Object is implemented by every Fairlead kind.

@@ -48,7 +48,7 @@ func (a *App) classify(candidate *Revision) rollout.Candidate {
 func (a *App) seekApproval(ctx context.Context, candidate, admitted *Revision) (rollout.Candidate, []prune.Leftover, error) {
 	// With the admitted revision verified, drift does not pass for part of the change.
 	if err := a.repairDrift(ctx, admitted); err != nil {
-		return rollout.Unknown, nil, errclass.Retry(ReasonClusterUnavailable, err)
+		return rollout.Unknown, nil, errclass.Retry(core.ClusterUnavailableReason, err)
 	}
 	var preview Preview
 	var err error
@@ -121,7 +121,7 @@ func (a *App) gate(proposal plan.Proposal) bool {
 		a.WakeAt(proposal.Barrier.Recheck)
 	} else if approved := a.approvedPlan(); approved != "" {
 		if a.carriedOut = approved; approved != before {
-			a.Event(ReasonApproved, "Carrying out plan "+approved)
+			a.Event(core.ApprovedReason, "Carrying out plan "+approved)
 		}
 	}
 	return proceed
@@ -206,9 +206,9 @@ func (a *App) endPlanForChanges() {
 
 func (a *App) planReason() string {
 	if a.Status.Plan.ScheduledAt != nil {
-		return ReasonOutsideWindow
+		return core.OutsideWindowReason
 	}
-	return ReasonAwaitingApproval
+	return core.AwaitingApprovalReason
 }
 
 func (a *App) describePlan() string { return plan.Describe(a.Object, a.Kind.Kind) }

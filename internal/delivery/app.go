@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,6 +18,7 @@ import (
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/plan"
+	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/delivery/window"
 	"fairlead.dev/internal/redact"
 )
@@ -91,13 +91,10 @@ func (p Place) IsLocal() bool { return p.Cluster == core.ClusterIdentity{} }
 
 // Reporter is the part of a lifecycle.Pass that is the same for all kinds.
 type Reporter interface {
+	report.Recorder
 	Now() time.Time
 	WakeAt(time.Time)
 	RetryAt(time.Time)
-	Observe(conditionType string, status metav1.ConditionStatus, reason, message string)
-	Forget(conditionType string)
-	Event(reason, message string)
-	Warn(reason, message string)
 	Save(ctx context.Context) error
 	Checkpoint(ctx context.Context, message string) error
 }
@@ -106,6 +103,7 @@ type Reporter interface {
 type App struct {
 	*Engine
 	Reporter
+	*report.Report
 	Object core.Deliverer
 	Name   types.NamespacedName
 	Spec   Spec
@@ -147,8 +145,6 @@ type App struct {
 	wholePlan []core.PlannedObject
 	// askedReceivers says that this pass has asked the other apps about a deletion.
 	askedReceivers bool
-	// held are the changes that wait, and drift is what round has left different.
-	held, drift []difference
 }
 
 // NewApp starts the engine's part of a pass.
@@ -161,7 +157,8 @@ func NewApp[T core.Deliverer, S any](engine *Engine, pass *lifecycle.Pass[T, S],
 	pass.Mask.Include(memory.SecretNames)
 	obj := pass.Object
 	return &App{
-		Engine: engine, Reporter: pass, Object: obj, Name: client.ObjectKeyFromObject(obj), Spec: spec, Status: obj.Delivery(), Memory: memory,
+		Engine: engine, Reporter: pass, Report: report.New(pass, obj, pass.Mask),
+		Object: obj, Name: client.ObjectKeyFromObject(obj), Spec: spec, Status: obj.Delivery(), Memory: memory,
 		Watches: pass.Watches, Mask: pass.Mask, Requested: pass.Requested, suspended: pass.Suspended, eventRevision: &pass.Revision,
 		started: pass.Now(), wasReady: lifecycle.IsReady(obj), stopEarlyWrite: func() {},
 	}

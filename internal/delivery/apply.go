@@ -20,6 +20,7 @@ import (
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/delivery/ownership"
+	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
@@ -49,7 +50,7 @@ func (a *App) Apply(ctx context.Context, revision *Revision, round Round) error 
 		return err
 	}
 	if waits := a.round.WaitingFor; len(waits) > 0 {
-		return errclass.Wait(meta.ProgressingReason, errors.New("waiting for "+phrase.List(waits, "; ", ItemsToShow)))
+		return errclass.Wait(meta.ProgressingReason, errors.New("waiting for "+phrase.List(waits, "; ", report.ItemsToShow)))
 	}
 	return a.reportConflicts(ctx)
 }
@@ -71,7 +72,7 @@ func (a *App) repairDrift(ctx context.Context, admitted *Revision) error {
 	if err == nil || errors.Is(err, cluster.ErrUnreachable) {
 		return err
 	}
-	a.HoldBack(ReasonDriftDetected, "drift cannot be checked or repaired: "+err.Error())
+	a.HoldBack(core.DriftDetectedReason, "drift cannot be checked or repaired: "+err.Error())
 	a.RetryAt(a.Now().Add(min(a.Spec.Interval, repairRetry)))
 	return nil
 }
@@ -87,20 +88,11 @@ func (a *App) converge(ctx context.Context, revision *Revision, round Round) err
 		}
 		return a.recordIntent(ctx, revision, intended, tentative)
 	}
-	report, err := a.Memory.Objects.Converge(ctx, request)
-	a.round, a.health = &report, nil
-	a.recordOutcomes(revision, report.Outcomes, tentative)
-	a.noteDrift(report)
-
-	var written []string
-	for _, outcome := range report.Outcomes {
-		if outcome.Written != "" && outcome.Drift == "" {
-			written = append(written, fmt.Sprintf("%s %s", outcome.Item, outcome.Written))
-		}
-	}
-	if len(written) > 0 {
+	result, err := a.Memory.Objects.Converge(ctx, request)
+	a.round, a.health = &result, nil
+	a.recordOutcomes(revision, result.Outcomes, tentative)
+	if a.WakeAt(result.WakeAt); a.NoteRound(revision.Name, result.Outcomes) {
 		a.NoteWrite()
-		a.Event(reasonApplied, fmt.Sprintf("Applied revision %s: %s", revision.Name, phrase.List(written, ", ", 2*ItemsToShow)))
 	}
 	return err
 }
@@ -167,19 +159,19 @@ func (a *App) reportConflicts(ctx context.Context) error {
 		a.Memory.conflictSince = time.Time{}
 		return nil
 	}
-	err := errors.New(phrase.List(conflicts, "; ", ItemsToShow))
+	err := errors.New(phrase.List(conflicts, "; ", report.ItemsToShow))
 	if a.InGracePeriod(&a.Memory.conflictSince, quietConflict) {
-		return errclass.Wait(ReasonOwnershipConflict, err)
+		return errclass.Wait(core.OwnershipConflictReason, err)
 	}
-	if !lifecycle.FailsWith(a.Object, ReasonOwnershipConflict, a.Mask.Text(err.Error())) {
+	if !lifecycle.FailsWith(a.Object, core.OwnershipConflictReason, a.Mask.Text(err.Error())) {
 		for name, objects := range byOwner {
 			owner := &unstructured.Unstructured{}
 			node, _ := a.Graph.Node(ctx, a.Watches, depgraph.Ref{Kind: a.Kind.Kind, Namespace: name.Namespace, Name: name.Name})
 			if node != nil && node.Decode(&owner.Object) == nil {
-				a.Process.Recorder.Eventf(owner, corev1.EventTypeWarning, ReasonOwnershipConflict,
-					"%s: also claimed by %s %s, which leaves it alone", a.Mask.Text(phrase.List(objects, ", ", ItemsToShow)), a.Kind.Kind, a.Name)
+				a.Process.Recorder.Eventf(owner, corev1.EventTypeWarning, core.OwnershipConflictReason,
+					"%s: also claimed by %s %s, which leaves it alone", a.Mask.Text(phrase.List(objects, ", ", report.ItemsToShow)), a.Kind.Kind, a.Name)
 			}
 		}
 	}
-	return errclass.Retry(ReasonOwnershipConflict, err)
+	return errclass.Retry(core.OwnershipConflictReason, err)
 }

@@ -13,6 +13,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/delivery/history"
 	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/errclass"
@@ -56,10 +57,9 @@ func (a *App) deliver(ctx context.Context) (lifecycle.Result, error) {
 	}
 
 	result, err := a.backend.Conclude(ctx, a.judge(pass))
-	a.recordHealthy(pass)
+	history.Record(a.Status, a.summarize(pass))
 	a.recordSettings(pass)
-	a.recordChange(pass)
-	return a.report(pass, result, err)
+	return a.conclude(pass, result, err)
 }
 
 // render returns the revision that the source asks for, or why there is none. Both are nil while it is being rendered.
@@ -144,10 +144,10 @@ func (a *App) advance(ctx context.Context, candidate *Revision, cause error) Pas
 		case rollout.RollBack:
 			started, err := a.backend.RollBack(ctx, pass.Last.Err)
 			if canRollBack, pass.Last.Err = false, cmp.Or(err, pass.Last.Err); started {
-				a.endChange(core.ChangeFailed, pass)
+				history.Fail(a.Status, a.summarize(pass))
 				a.startOver(&pass, core.PhaseRollingBack)
 				// Unless this is on record first, a restart would apply the failed revision again.
-				a.mustSave = true
+				a.mustSave, a.wrote = true, false
 			}
 			continue
 
@@ -192,10 +192,10 @@ func (a *App) watchOver(ctx context.Context, pass Pass) error {
 		return nil
 	}
 	// An outage has one reason, whichever step has met it.
-	return &errclass.Error{Reason: ReasonClusterUnavailable, Class: errclass.Retryable, Err: err}
+	return &errclass.Error{Reason: core.ClusterUnavailableReason, Class: errclass.Retryable, Err: err}
 }
 
 // isBroken tells a source that cannot be built from a wait, and from an outage that says nothing about it.
 func isBroken(cause error) bool {
-	return isFailure(cause) && !artifact.IsOutage(cause) && !cluster.IsTransient(cause) && !errors.Is(cause, cluster.ErrUnreachable)
+	return errclass.IsFailure(cause) && !artifact.IsOutage(cause) && !cluster.IsTransient(cause) && !errors.Is(cause, cluster.ErrUnreachable)
 }

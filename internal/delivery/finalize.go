@@ -11,12 +11,14 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
+	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/delivery/depgraph"
 	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/text/phrase"
 )
@@ -85,7 +87,7 @@ func (a *App) sendOnce(send func(reason, message string), message string) {
 	}
 	if !a.Memory.sentEvents[message] {
 		a.Memory.sentEvents[message] = true
-		send(ReasonOrphaned, message)
+		send(core.OrphanedReason, message)
 	}
 }
 
@@ -109,7 +111,7 @@ func (a *App) DeleteAll(ctx context.Context) error {
 		return err
 	}
 	if waits := cmp.Or(a.describeWaits(leftovers, prune.Held), a.describeWaits(leftovers, prune.Deferred)); waits != "" {
-		return errclass.Wait(ReasonPruneWaiting, errors.New(waits))
+		return errclass.Wait(core.PruneWaitingReason, errors.New(waits))
 	}
 	if err := a.awaitTermination(ctx, phrase.Strings(prune.WithFate(leftovers, prune.Terminating))); err != nil {
 		return err
@@ -120,7 +122,7 @@ func (a *App) DeleteAll(ctx context.Context) error {
 	moving := slices.DeleteFunc(leftovers, func(leftover prune.Leftover) bool { return !isMoving(leftover) })
 	if unclaimed := prune.WithFate(moving, prune.Kept); len(unclaimed) > 0 {
 		a.sendOnce(a.Warn, "Left for another app that has not taken them over yet. Until it does, nothing prunes: "+
-			phrase.List(phrase.Strings(unclaimed), ", ", 5*ItemsToShow))
+			phrase.List(phrase.Strings(unclaimed), ", ", 5*report.ItemsToShow))
 	}
 	return nil
 }
@@ -149,7 +151,7 @@ func (a *App) awaitTermination(ctx context.Context, terminating []string) error 
 			return err
 		}
 	}
-	list := phrase.List(terminating, ", ", ItemsToShow)
+	list := phrase.List(terminating, ", ", report.ItemsToShow)
 	if !a.InGracePeriod(&a.Memory.deletedAt, a.Spec.Timeout) {
 		a.sendOnce(a.Warn, fmt.Sprintf("Still terminating after %s: %s", a.Spec.Timeout, list))
 		return nil

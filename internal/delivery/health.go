@@ -10,6 +10,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
@@ -41,7 +42,7 @@ func (a *App) AwaitHealth(ctx context.Context, admitted *Revision, inWave func(m
 		// The status keeps whole seconds, and rounding down could end the wait early.
 		a.Status.HealthDeadline = new(metav1.NewTime(a.Now().Add(a.Spec.Timeout + time.Second - 1).Truncate(time.Second)))
 	}
-	problems := phrase.List(gating.Problems, "; ", ItemsToShow)
+	problems := phrase.List(gating.Problems, "; ", report.ItemsToShow)
 	timeout := errclass.Retry(meta.HealthCheckFailedReason, fmt.Errorf("health check failed, timeout after %s: %s", a.Spec.Timeout, problems))
 	switch {
 	case gating.Failed:
@@ -96,53 +97,22 @@ func (a *App) checkHealth(ctx context.Context, admitted *Revision, inWave func(m
 	if admitted != nil {
 		check.Secrets, check.Overdue = admitted.Secrets, check.Overdue || admitted.Failed
 	}
-	report := a.Memory.Monitor.Check(ctx, check)
-	if a.WakeAt(report.WakeAt); report.Outage != nil {
-		return report.Outage
+	found := a.Memory.Monitor.Check(ctx, check)
+	if a.WakeAt(found.WakeAt); found.Outage != nil {
+		return found.Outage
 	}
 	for _, problem := range list.unlocated {
-		if report.AddPending(problem, check.Overdue); waiting && !check.Overdue {
+		if found.AddPending(problem, check.Overdue); waiting && !check.Overdue {
 			a.WakeAt(a.Now().Add(unknownKindRetry))
 		}
 	}
-	for id, failed := range report.FailedJobs {
+	for id, failed := range found.FailedJobs {
 		if entry, found := a.Inventory[id]; found && entry.Failed != failed {
 			entry.Failed = failed
 			a.Inventory[id] = entry
 			a.StoreInventory()
 		}
 	}
-	a.health = &report
+	a.health = &found
 	return nil
-}
-
-// ObserveHealth sets status.health. It warns when that turns Degraded, unless
-// the pass is failing for it, which the driver warns of.
-func (a *App) ObserveHealth(all health.Summary, failing bool) {
-	message := phrase.List(all.Problems, "; ", ItemsToShow)
-	if all.State == core.Degraded && a.Status.Health != core.Degraded && !failing {
-		a.Warn(string(core.Degraded), message)
-	}
-	switch a.Status.Health = all.State; all.State {
-	case core.Healthy:
-		a.Observe(meta.HealthyCondition, metav1.ConditionTrue, string(all.State), "All objects are healthy")
-	case core.Progressing:
-		a.Observe(meta.HealthyCondition, metav1.ConditionUnknown, string(all.State), message)
-	case core.Degraded:
-		a.Observe(meta.HealthyCondition, metav1.ConditionFalse, string(all.State), message)
-	}
-}
-
-// MarkHealthUnknown withdraws a verdict on health that can no longer be kept true.
-func (a *App) MarkHealthUnknown() {
-	if a.Status.Healthy = nil; a.Status.Health != "" {
-		a.Status.Health = core.Progressing
-		a.Observe(meta.HealthyCondition, metav1.ConditionUnknown, ReasonUnobserved, "The objects cannot be observed; the Ready condition says why")
-	}
-}
-
-// ForgetHealth is for an app that has no objects to judge.
-func (a *App) ForgetHealth() {
-	a.Status.Health, a.Status.Healthy = "", nil
-	a.Forget(meta.HealthyCondition)
 }

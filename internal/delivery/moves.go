@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"fairlead.dev/api/core"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/plan"
@@ -48,7 +49,7 @@ func (a *App) awaitAnswers(err error, ids []manifest.ID) error {
 	if a.InGracePeriod(&a.Memory.askingSince, quietAnswers) {
 		pending = &ownership.PendingError{Reason: "the other apps are being asked whether they want it"}
 	}
-	return errclass.Wait(ReasonPruneWaiting, fmt.Errorf("the deletion of %s waits: %w", listIDs(ids), pending))
+	return errclass.Wait(core.PruneWaitingReason, fmt.Errorf("the deletion of %s waits: %w", listIDs(ids), pending))
 }
 
 // keepsPlan reports whether err is a wait for other apps while a plan waits too. That plan then stands, with its id.
@@ -57,7 +58,7 @@ func (a *App) keepsPlan(err error) bool {
 		return false
 	}
 	if a.HoldBack(a.planReason(), a.describePlan()); !a.InGracePeriod(&a.Memory.askingSince, quietAnswers) {
-		a.Note(ReasonPruneWaiting, err.Error())
+		a.Note(core.PruneWaitingReason, err.Error())
 	}
 	return true
 }
@@ -73,9 +74,9 @@ func (a *App) noteUnanswered(err error) error {
 		return err
 	}
 	// The app that is waited for changes as they answer, so the message cannot tell whether this was warned of.
-	if a.Note(ReasonPruneWaiting, err.Error()); !a.InGracePeriod(&a.Memory.askingSince, overdueAnswers) && !a.Memory.warnedOfAsking {
+	if a.Note(core.PruneWaitingReason, err.Error()); !a.InGracePeriod(&a.Memory.askingSince, overdueAnswers) && !a.Memory.warnedOfAsking {
 		a.Memory.warnedOfAsking = true
-		a.Warn(ReasonPruneWaiting, err.Error())
+		a.Warn(core.PruneWaitingReason, err.Error())
 	}
 	return nil
 }
@@ -147,7 +148,7 @@ func (a *App) mayAdopt(ctx context.Context, revision *Revision, id, from manifes
 	}
 	wanted, err := a.Index.StillWants(ctx, a.question(), from, id)
 	if IsUnanswered(err) {
-		err = errclass.Wait(ReasonOwnershipConflict, err)
+		err = errclass.Wait(core.OwnershipConflictReason, err)
 	}
 	return !wanted && err == nil, err
 }

@@ -50,7 +50,7 @@ func (a *App) Connect(ctx context.Context) error {
 	}
 	if IsRetargeted(a.Status, a.Cluster) {
 		if left := lifecycle.ListInventory(a.Status); left != "" {
-			a.Warn(ReasonOrphaned, fmt.Sprintf("Now applying to another cluster. Left behind in %s: %s", a.recordedCluster(), left))
+			a.Warn(core.OrphanedReason, fmt.Sprintf("Now applying to another cluster. Left behind in %s: %s", a.recordedCluster(), left))
 		}
 		a.MarkHealthUnknown()
 		plan.End(a.Status)
@@ -77,7 +77,7 @@ func (a *App) findPlace(ctx context.Context) (err error) {
 		a.Place = *pinned
 		a.Mask.Include(a.Target.Credentials)
 	}
-	return errclass.Retry(ReasonClusterUnavailable, err)
+	return errclass.Retry(core.ClusterUnavailableReason, err)
 }
 
 // observeLimits shows the limits from Flux that hold for the app. It fails if they have been lost.
@@ -148,7 +148,7 @@ func (a *App) relabel(ctx context.Context) error {
 	}
 	relabeller := inventory.Relabeller{Target: a.Target, Watches: a.Watches, Owner: a.Owner(), FieldManager: a.Kind.FieldManager}
 	if err = relabeller.Relabel(ctx, a.Status.Inventory, records); errors.Is(err, inventory.ErrRelabelRefused) {
-		a.Warn(reasonRelabelFailed, err.Error())
+		a.Warn(core.RelabelFailedReason, err.Error())
 		a.Memory.relabelAt, err = a.Now().Add(relabelPause), nil
 	}
 	return err

@@ -16,6 +16,7 @@ import (
 	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 )
@@ -41,7 +42,7 @@ func (a *App) prune(ctx context.Context, admitted *Revision) error {
 	}
 	// An object that is surely moving is the receiver's business.
 	if waits := a.describeWaits(slices.DeleteFunc(slices.Clone(leftovers), isMoving), prune.Held); waits != "" {
-		a.HoldBack(ReasonPruneWaiting, waits)
+		a.HoldBack(core.PruneWaitingReason, waits)
 	}
 
 	var recreations []plan.Step
@@ -80,7 +81,7 @@ func (a *App) notePruningWaits(admitted *Revision) {
 	}
 	planner := a.planner(admitted, nil)
 	if a.Status.Plan != nil || slices.ContainsFunc(a.Inventory.IDs(), func(id manifest.ID) bool { return !planner.Keeps(id) }) {
-		a.Note(ReasonPruneWaiting, "pruning waits until the revision is healthy")
+		a.Note(core.PruneWaitingReason, "pruning waits until the revision is healthy")
 	}
 }
 
@@ -153,7 +154,7 @@ func (a *App) describeWaits(leftovers []prune.Leftover, fate prune.Fate) string 
 			a.WakeAt(leftover.Until)
 		}
 	}
-	return phrase.List(waits, "; ", ItemsToShow)
+	return phrase.List(waits, "; ", report.ItemsToShow)
 }
 
 // delete deletes the leftovers that are to go, and says so in an event.
@@ -177,17 +178,19 @@ func (a *App) delete(ctx context.Context, leftovers []prune.Leftover) error {
 // AnnounceDeleted tells of objects that were pruned.
 func (a *App) AnnounceDeleted(ids []manifest.ID) {
 	if len(ids) > 0 {
-		a.Event(ReasonPruned, "Deleted "+listIDs(ids))
+		a.Event(core.PrunedReason, "Deleted "+listIDs(ids))
 	}
 }
 
-func listIDs(ids []manifest.ID) string { return phrase.List(phrase.Strings(ids), ", ", 2*ItemsToShow) }
+func listIDs(ids []manifest.ID) string {
+	return phrase.List(phrase.Strings(ids), ", ", 2*report.ItemsToShow)
+}
 
 // settle keeps on record what is still to be deleted, waited for or taken over.
 func (a *App) settle(leftovers []prune.Leftover, deleted bool) {
 	deferred := a.describeWaits(leftovers, prune.Deferred)
 	if deferred != "" {
-		a.Note(ReasonPruneWaiting, deferred)
+		a.Note(core.PruneWaitingReason, deferred)
 	}
 	pending := 0
 	for _, leftover := range leftovers {
@@ -198,10 +201,10 @@ func (a *App) settle(leftovers []prune.Leftover, deleted bool) {
 		}
 	}
 	if kept := prune.WithFate(leftovers, prune.Kept); len(kept) > 0 {
-		a.Event(ReasonOrphaned, "No longer managed, and protected from pruning: "+listIDs(kept))
+		a.Event(core.OrphanedReason, "No longer managed, and protected from pruning: "+listIDs(kept))
 	}
 	if prune.SparesInstall(leftovers) {
-		a.Warn(ReasonOrphaned, prune.InstallNote)
+		a.Warn(core.OrphanedReason, prune.InstallNote)
 	}
 	carriedOut := deleted && deferred == ""
 	if carriedOut {

@@ -53,3 +53,9 @@ func Of(err error) (string, Class) {
 	}
 	return meta.ReconciliationFailedReason, Retryable
 }
+
+// IsFailure tells a failure from a wait, and from nil.
+func IsFailure(err error) bool {
+	_, class := Of(err)
+	return err != nil && class != Waiting
+}

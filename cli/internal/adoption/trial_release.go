@@ -22,7 +22,7 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/build/helmchart"
 	"fairlead.dev/internal/controller/refs"
-	"fairlead.dev/internal/delivery"
+	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/text/phrase"
 )
@@ -53,7 +53,7 @@ func (a *Adoption) foreseeRelease(ctx context.Context, c *census, p *pair, f *Fi
 			values = chartutil.CoalesceTables(values, asStored(stored.Config))
 		}
 		if keys := changedKeys(asStored(stored.Config), asStored(values)); len(keys) > 0 {
-			reasons = append(reasons, "the values differ under "+secrets.Text(phrase.List(keys, ", ", delivery.ItemsToShow)))
+			reasons = append(reasons, "the values differ under "+secrets.Text(phrase.List(keys, ", ", report.ItemsToShow)))
 		}
 	}
 	f.Upgrade = strings.Join(reasons, ", and ")

@@ -198,7 +198,7 @@ func (f *Finder) writeChart(ctx context.Context, name types.NamespacedName, view
 		return waitForChart(name)
 	case !view.Found:
 	case !f.ownsChart(live):
-		return errclass.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("HelmChart/%s exists, and was not made for this HelmRelease", name))
+		return errclass.Retry(core.OwnershipConflictReason, fmt.Errorf("HelmChart/%s exists, and was not made for this HelmRelease", name))
 	case isAsWanted(live, wanted):
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/fluxclaim"
@@ -73,7 +74,7 @@ func (b *backend) startRemoval(ctx context.Context) error {
 	}
 	if heir, err := b.findHeir(ctx); err != nil || heir != "" {
 		if err == nil {
-			b.Event(delivery.ReasonOrphaned, fmt.Sprintf("Release %s stays, because HelmRelease %s names it too", b.releaseName(), heir))
+			b.Event(core.OrphanedReason, fmt.Sprintf("Release %s stays, because HelmRelease %s names it too", b.releaseName(), heir))
 		}
 		return err
 	}

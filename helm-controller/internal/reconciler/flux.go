@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
+	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/fluxclaim"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/controller/watch"
-	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/errclass"
 )
@@ -43,7 +43,7 @@ func (b *backend) observeFlux(ctx context.Context) (*fluxclaim.Claim, error) {
 func (b *backend) leaveToFlux(claim *fluxclaim.Claim) error {
 	// Helm copies a revision's labels to the next, and writes them again for as long as that is pending.
 	if b.hr.Status.ReleaseName == "" && (!b.owns(b.stored) || b.stored.Revisions[0].Status.IsPending()) {
-		return errclass.Wait(delivery.ReasonOwnershipConflict,
+		return errclass.Wait(core.OwnershipConflictReason,
 			fmt.Errorf("the release %s is reconciled by Flux's HelmRelease %s; suspend that to take the release over", b.releaseName(), claim.Name))
 	}
 	return b.startUpkeep(decide.HandBack, helm.HandBack, nil).Err

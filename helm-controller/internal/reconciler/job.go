@@ -15,6 +15,7 @@ import (
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 )
@@ -220,7 +221,7 @@ func (b *backend) answerProposal(ctx context.Context, result lifecycle.Result) (
 // describeJob words Ready while a job runs.
 func (b *backend) describeJob(job *job) (lifecycle.Result, error) {
 	_, progress, _ := job.Poll()
-	release, waits := job.stored.Name(), phrase.List(progress.Problems, "; ", delivery.ItemsToShow)
+	release, waits := job.stored.Name(), phrase.List(progress.Problems, "; ", report.ItemsToShow)
 	switch {
 	case job.remedy:
 		// The status write of the pass that started the job may have been lost.

@@ -151,7 +151,7 @@ func (b *backend) checkOwner(ctx context.Context, stored *helm.Stored) error {
 		return nil
 	}
 	if elsewhere := stored.Newest.Snapshot.Namespace; stored.Exists() && elsewhere != stored.Identity.TargetNamespace {
-		return errclass.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("a release named %s is stored in %s already, for the namespace %s",
+		return errclass.Retry(core.OwnershipConflictReason, fmt.Errorf("a release named %s is stored in %s already, for the namespace %s",
 			stored.Identity.ReleaseName, stored.Identity.StorageNamespace, elsewhere))
 	}
 	owner := stored.Revisions[0].Owner
@@ -159,7 +159,7 @@ func (b *backend) checkOwner(ctx context.Context, stored *helm.Stored) error {
 		return nil
 	}
 	if stored.Exists() && b.Target.IsOfAnotherInstall(ctx, owner, b.Owner()) {
-		return errclass.Retry(delivery.ReasonOwnershipConflict, fmt.Errorf("the release %s belongs to HelmRelease %s", stored.Name(), owner.SeenBy(b.Owner())))
+		return errclass.Retry(core.OwnershipConflictReason, fmt.Errorf("the release %s belongs to HelmRelease %s", stored.Name(), owner.SeenBy(b.Owner())))
 	}
 	if owner.NamespacedName == b.Name {
 		return nil
@@ -171,9 +171,9 @@ func (b *backend) checkOwner(ctx context.Context, stored *helm.Stored) error {
 	}
 	err = fmt.Errorf("the release %s belongs to HelmRelease %s", stored.Name(), owner)
 	if node.Terminating || b.InGracePeriod(&b.state.conflictSince, depgraph.DeletionWindow) {
-		return errclass.Wait(delivery.ReasonOwnershipConflict, err)
+		return errclass.Wait(core.OwnershipConflictReason, err)
 	}
-	return errclass.Retry(delivery.ReasonOwnershipConflict, err)
+	return errclass.Retry(core.OwnershipConflictReason, err)
 }
 
 func (b *backend) releaseName() string { return b.stored.Name() }

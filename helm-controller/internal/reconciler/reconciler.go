@@ -161,7 +161,7 @@ func driftMode(spec *helmv1.HelmReleaseSpec) helmv1.DriftDetectionMode {
 
 func (b *backend) connectHelm() (err error) {
 	b.connection, err = b.connections.Get(b.Watches, b.Target)
-	return errclass.Retry(delivery.ReasonClusterUnavailable, err)
+	return errclass.Retry(core.ClusterUnavailableReason, err)
 }
 
 // Records implements delivery.Backend. Helm's storage names the owner too.

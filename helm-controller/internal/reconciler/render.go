@@ -199,7 +199,7 @@ func (b *backend) Preview(ctx context.Context, candidate *delivery.Revision) (de
 	}
 	// A window has closed, or Manual been set, since the job began, and only a trial lists the hooks.
 	if b.state.job != nil {
-		return delivery.Preview{}, errclass.Wait(delivery.ReasonAwaitingApproval, errors.New("the change needs a plan"))
+		return delivery.Preview{}, errclass.Wait(core.AwaitingApprovalReason, errors.New("the change needs a plan"))
 	}
 	preview := delivery.Preview{Content: fmt.Sprint(candidate.Content, " ", b.rendered.Release.Snapshot.Version), Steps: slices.Clone(b.rendered.ExtraSteps)}
 	// The old values may be secrets that are no longer known.

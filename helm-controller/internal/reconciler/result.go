@@ -13,8 +13,9 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/delivery"
+	"fairlead.dev/internal/delivery/history"
 	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/source/artifact"
@@ -114,7 +115,7 @@ func (b *backend) recordJobResult(job *job, outcome *helm.Outcome) {
 	renamed, isRenamed := errors.AsType[*helm.ChartRenamedError](outcome.Err)
 	switch {
 	case outcome.Cancelled:
-		b.Supersede()
+		history.Supersede(b.Status, b.Now())
 	case errors.Is(outcome.Err, helm.ErrRefused):
 		if outcome.Proposal != nil {
 			b.attemptOf(job).rendered = &rendered{Proposal: outcome.Proposal, revisions: job.stored.Revisions, isTrial: true}
@@ -145,7 +146,7 @@ func (b *backend) backOffAfterError(job *job, err error) error {
 		reason, cause = failed(decide.Install), fmt.Errorf("release %s stays, because %w", b.releaseName(), err)
 	}
 	if errors.Is(err, helm.ErrOtherInstall) {
-		reason = delivery.ReasonOwnershipConflict
+		reason = core.OwnershipConflictReason
 	}
 	state := &b.state.upkeep
 	if job.isForCandidate() {
@@ -233,7 +234,7 @@ func (b *backend) recordAdoption(job *job, outcome *helm.Outcome) {
 func (b *backend) recordUninstall(job *job, retained []manifest.ID) {
 	message := "Uninstalled release " + b.releaseName()
 	if retained = slices.Concat(retained, job.reserved); len(retained) > 0 {
-		message += ", but for what could hold data or is not the release's own: " + phrase.List(phrase.Strings(retained), ", ", delivery.ItemsToShow)
+		message += ", but for what could hold data or is not the release's own: " + phrase.List(phrase.Strings(retained), ", ", report.ItemsToShow)
 	}
 	if job.remedy {
 		b.Observe(helmv1.RemediatedCondition, metav1.ConditionTrue, succeeded(job.step), message)

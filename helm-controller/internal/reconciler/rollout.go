@@ -68,7 +68,7 @@ func (b *backend) Admitted(ctx context.Context) (*delivery.Revision, error) {
 func (b *backend) isOrWasSuspended(ctx context.Context, item apply.Item) bool {
 	live, err := b.Target.Lookup(ctx, b.Watches, item.Location, b.Spec.Interval)
 	if err != nil {
-		b.Note(delivery.ReasonDriftDetected, fmt.Sprintf("whether %s is suspended is unknown: %v", item, err))
+		b.Note(core.DriftDetectedReason, fmt.Sprintf("whether %s is suspended is unknown: %v", item, err))
 	}
 	hold := converge.HoldOf(item.ID, live, b.Now())
 	return hold.Active || hold.Lapsed || slices.Contains(b.hr.Status.DeferredObjects, item.Encode())
@@ -216,10 +216,7 @@ func (b *backend) describeDeployed() lifecycle.Result {
 		}[action])
 	}
 	message := fmt.Sprintf("Release %s is at revision %d with chart %s", b.releaseName(), newest.Version, chartOf(newest))
-	if held := delivery.DescribeHeld(b.Status.Translation); held != "" {
-		message += ", but " + held
-	}
-	return lifecycle.Result{Reason: reason, Message: message}
+	return lifecycle.Result{Reason: reason, Message: b.DescribeReady(message)}
 }
 
 // standingFailure words the last failure that the conditions have, and what was done about it.

@@ -63,7 +63,7 @@ func (d *driver[T, S]) releaseAll(ctx context.Context, namespace string) error {
 			if name := client.ObjectKeyFromObject(obj); messages[name] == "" {
 				if message := d.describeOrphans(obj, "Fairlead is being removed"); message != "" {
 					messages[name] = message
-					d.logFor(obj).Error(errors.New(message), "needs attention", "reason", OrphanedReason)
+					d.logFor(obj).Error(errors.New(message), "needs attention", "reason", core.OrphanedReason)
 				}
 			}
 			group.Go(func() error {
@@ -108,7 +108,7 @@ func (d *driver[T, S]) warnNow(ctx context.Context, namespace string, messages m
 		now := metav1.Now()
 		err := d.client.Create(ctx, &corev1.Event{
 			ObjectMeta:     metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: namespace + "-"},
-			InvolvedObject: *namespaceReference(namespace), Type: corev1.EventTypeWarning, Reason: OrphanedReason, Message: message,
+			InvolvedObject: *namespaceReference(namespace), Type: corev1.EventTypeWarning, Reason: core.OrphanedReason, Message: message,
 			FirstTimestamp: now, LastTimestamp: now, Count: 1,
 		})
 		if err != nil {

@@ -21,9 +21,6 @@ import (
 
 // A Kustomization or HelmRelease that goes with its namespace or its CRD leaves its objects: nobody has asked for those to go.
 
-// OrphanedReason is the reason of an event about objects that stay behind.
-const OrphanedReason = "Orphaned"
-
 const orphansToShow = 50
 
 var (
@@ -55,14 +52,14 @@ func (d *driver[T, S]) reportCascade(ctx context.Context, pass *Pass[T, S]) (boo
 	obj := pass.Object
 	if goes, err := d.goesWith(ctx, obj, namespaceResource, obj.GetNamespace()); goes || err != nil {
 		if message := d.describeOrphans(obj, "its namespace is being deleted"); goes && message != "" {
-			d.logFor(obj).Error(errors.New(message), "needs attention", "reason", OrphanedReason)
-			d.host.Recorder.Event(namespaceReference(obj.GetNamespace()), corev1.EventTypeWarning, OrphanedReason, message)
+			d.logFor(obj).Error(errors.New(message), "needs attention", "reason", core.OrphanedReason)
+			d.host.Recorder.Event(namespaceReference(obj.GetNamespace()), corev1.EventTypeWarning, core.OrphanedReason, message)
 		}
 		return goes, err
 	}
 	goes, err := d.goesWith(ctx, obj, crdResource, d.resource.String())
 	if message := d.describeOrphans(obj, "its CRD is being deleted"); goes && message != "" {
-		pass.Warn(OrphanedReason, message)
+		pass.Warn(core.OrphanedReason, message)
 	}
 	return goes, err
 }

@@ -95,7 +95,7 @@ func (b *backend) describeRollback(trouble error) error {
 	b.Note(reasonRolledBack, "revision "+given.Revision+" was rolled back")
 	cause := fmt.Errorf("revision %s failed, and was rolled back to %s until git changes: %s",
 		given.Revision, b.ks.Status.Rollout.Artifact.Revision, given.Message)
-	if _, class := errclass.Of(trouble); trouble != nil && class != errclass.Waiting {
+	if errclass.IsFailure(trouble) {
 		return errclass.Retry(reasonRolledBack, fmt.Errorf("%w. The rollback is in trouble too: %s", cause, trouble.Error()))
 	}
 	return errclass.Terminal(reasonRolledBack, cause)

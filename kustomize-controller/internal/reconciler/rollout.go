@@ -20,6 +20,7 @@ import (
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/hooks"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
@@ -179,8 +180,7 @@ func (b *backend) apply(ctx context.Context, revision *delivery.Revision, later 
 		round.BeforeCreate = b.recordCreated
 	}
 	err := b.Apply(ctx, revision, round)
-	_, class := errclass.Of(err)
-	b.state.applyFailed = err != nil && class != errclass.Waiting
+	b.state.applyFailed = errclass.IsFailure(err)
 	return b.judgeError(cmp.Or(err, b.confined.tenantsWait))
 }
 
@@ -239,7 +239,7 @@ func (b *backend) runHooks(ctx context.Context, set *desired.Set, phase hooks.Ph
 	case errors.Is(err, hooks.ErrFailed):
 		return delivery.Progress{Outcome: rollout.Failed, Err: errclass.Retry(reasonHookFailed, set.Secrets.Error(err))}
 	case err == nil && len(waiting) > 0:
-		return delivery.Progress{Outcome: rollout.Running, Message: phrase.List(waiting, ", ", delivery.ItemsToShow)}
+		return delivery.Progress{Outcome: rollout.Running, Message: phrase.List(waiting, ", ", report.ItemsToShow)}
 	default:
 		return b.judgeError(set.Secrets.Error(err))
 	}
@@ -250,7 +250,7 @@ func (b *backend) Conclude(ctx context.Context, verdict delivery.Verdict) (lifec
 	status := &b.ks.Status
 	b.recordLastHealthy()
 	b.keepArtifacts(ctx)
-	if _, class := errclass.Of(verdict.Last.Err); verdict.Last.Err == nil || class == errclass.Waiting {
+	if !errclass.IsFailure(verdict.Last.Err) {
 		b.state.refusedSince = time.Time{}
 	}
 	if status.RolledBack != nil {
@@ -269,11 +269,7 @@ func (b *backend) Conclude(ctx context.Context, verdict delivery.Verdict) (lifec
 	if verdict.Err != nil || verdict.Result.Progressing {
 		return verdict.Result, verdict.Err
 	}
-	message := "Applied revision: " + status.LastAppliedRevision
-	if held := delivery.DescribeHeld(status.Translation); held != "" {
-		message += ", but " + held
-	}
-	return lifecycle.Result{Reason: meta.ReconciliationSucceededReason, Message: message}, nil
+	return lifecycle.Result{Reason: meta.ReconciliationSucceededReason, Message: b.DescribeReady("Applied revision: " + status.LastAppliedRevision)}, nil
 }
 
 // runSyncFail returns only what keeps a hook from being run. The failure of one is an event.

@@ -91,7 +91,7 @@ func (r *reconciler) claimExternals(ctx context.Context, p *pass) (map[string]*s
 			externals[output.Name] = live
 		}
 		if !owns(p.Object, live) {
-			return nil, errclass.Terminal(ownershipConflictReason, fmt.Errorf("ExternalArtifact %s exists, and was not made by this generator", output.Name))
+			return nil, errclass.Terminal(core.OwnershipConflictReason, fmt.Errorf("ExternalArtifact %s exists, and was not made by this generator", output.Name))
 		}
 		if err := r.update(ctx, live, wantedFor(p.Object, output)); err != nil {
 			return nil, fmt.Errorf("updating ExternalArtifact %s: %w", output.Name, err)

@@ -33,9 +33,8 @@ import (
 
 // Reasons in conditions and events.
 const (
-	newArtifactReason       = "NewArtifact"
-	ownershipConflictReason = "OwnershipConflict"
-	validationFailedReason  = "ValidationFailed"
+	newArtifactReason      = "NewArtifact"
+	validationFailedReason = "ValidationFailed"
 )
 
 const (
