@@ -26,7 +26,7 @@ func electLeader(options *manager.Options, config *rest.Config, namespace, name 
 	}
 	options.LeaderElection, options.LeaderElectionID, options.LeaderElectionReleaseOnCancel = true, name, true
 	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &duration, &deadline, new(min(duration*2/15, 2*time.Second))
-	// The last third of the duration is for the writes that are under way.
+	// Most of the last third of the duration is for the writes that are under way.
 	options.LeaderElectionResourceLockInterface = fence.WatchLease(lock, deadline)
 	return nil
 }

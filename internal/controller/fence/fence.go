@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -36,6 +37,14 @@ func WithoutLease(ctx context.Context) context.Context {
 	return context.WithValue(ctx, noLeaseKey{}, true)
 }
 
+// leaseFor returns nil if a write with ctx needs no lease.
+func leaseFor(ctx context.Context) *lease {
+	if ctx.Value(noLeaseKey{}) != nil {
+		return nil
+	}
+	return processLease.Load()
+}
+
 // Check returns nil if a write may start now. While the lease is overdue it waits, since
 // the process will either renew it or exit within seconds.
 func Check(ctx context.Context) error {
@@ -45,8 +54,8 @@ func Check(ctx context.Context) error {
 				return err
 			}
 		}
-		renewed := processLease.Load().overdue()
-		if renewed == nil || ctx.Value(noLeaseKey{}) != nil {
+		renewed := leaseFor(ctx).overdue()
+		if renewed == nil {
 			return nil
 		}
 		select {
@@ -57,21 +66,46 @@ func Check(ctx context.Context) error {
 	}
 }
 
-// Transport puts Check before every request that can change something. It suits rest.Config.Wrap.
+// Transport puts Check before every request that can change something, and cancels
+// it when the process's term as the leader ends. It suits rest.Config.Wrap.
 func Transport(next http.RoundTripper) http.RoundTripper { return transport{next} }
 
 type transport struct{ next http.RoundTripper }
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet && !request.URL.Query().Has("dryRun") {
-		if err := Check(request.Context()); err != nil {
-			if request.Body != nil {
-				_ = request.Body.Close()
-			}
-			return nil, err
-		}
+	if request.Method == http.MethodGet || request.URL.Query().Has("dryRun") {
+		return t.next.RoundTrip(request)
 	}
-	return t.next.RoundTrip(request)
+	if err := Check(request.Context()); err != nil {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, err
+	}
+	lease := leaseFor(request.Context())
+	if lease == nil {
+		return t.next.RoundTrip(request)
+	}
+	// A write that hangs, as behind a webhook, could otherwise arrive after those of the next leader.
+	ctx, cancel := context.WithCancelCause(request.Context())
+	defer context.AfterFunc(lease.term, func() { cancel(errTermOver) })()
+	response, err := t.next.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		cancel(nil)
+		return nil, err
+	}
+	response.Body = cancelOnClose{response.Body, cancel}
+	return response, nil
+}
+
+type cancelOnClose struct {
+	io.ReadCloser
+	cancel context.CancelCauseFunc
+}
+
+func (c cancelOnClose) Close() error {
+	defer c.cancel(nil)
+	return c.ReadCloser.Close()
 }
 
 // WrappedRoundTripper lets client-go reach the connections below.

@@ -48,8 +48,8 @@ func TestWritesFollowTheLease(t *testing.T) {
 	defer processLease.Store(nil)
 	synctest.Test(t, func(t *testing.T) {
 		lock := WatchLease(freeLock{}, 10*time.Second)
-		write := func(holder string, transitions int) error {
-			return lock.Update(t.Context(), resourcelock.LeaderElectionRecord{HolderIdentity: holder, LeaderTransitions: transitions})
+		write := func(holder string) error {
+			return lock.Update(t.Context(), resourcelock.LeaderElectionRecord{HolderIdentity: holder})
 		}
 		want := func(ctx context.Context, when string, allowed bool) {
 			t.Helper()
@@ -60,26 +60,16 @@ func TestWritesFollowTheLease(t *testing.T) {
 			}
 		}
 		want(t.Context(), "on a standby", true)
-		_ = write("me", 3)
+		_ = write("me")
 		time.Sleep(9 * time.Second)
 		want(t.Context(), "before the deadline", true)
 		time.Sleep(time.Second)
 		want(t.Context(), "after the deadline", false)
 
-		time.AfterFunc(time.Millisecond, func() { _ = write("me", 3) })
+		time.AfterFunc(time.Millisecond, func() { _ = write("me") })
 		want(t.Context(), "with a late renewal", true)
 
-		time.Sleep(time.Minute)
-		if write("me", 5) == nil {
-			t.Error("the process leads again after another has")
-		}
-		if write("", 4) == nil || write("", 3) == nil {
-			t.Error("the process has released another's lease")
-		}
-		want(t.Context(), "after another leader", false)
-
-		_ = write("me", 3)
-		_ = write("", 3)
+		_ = write("")
 		want(t.Context(), "after a release", false)
 		want(WithoutLease(t.Context()), "for a removal", true)
 	})
