@@ -79,6 +79,14 @@ func (s Schedule) ForPlan() (all []plan.Hook) {
 	return all
 }
 
+// HookIDs returns the ids of all hooks.
+func (s Schedule) HookIDs() (ids []manifest.ID) {
+	for _, hook := range s.Hooks {
+		ids = append(ids, hook.ID)
+	}
+	return ids
+}
+
 // IsOrdered reports whether applying takes more than one step.
 func (s Schedule) IsOrdered() bool { return len(s.Hooks) > 0 || len(s.Waves) > 1 }
 

@@ -1,5 +1,5 @@
-// Package platform looks for Flux's limits on tenants in the platform's Kustomizations, before a tenant starts.
-// It builds them, since their turn may come only after that, and some may not exist yet.
+// Package platform puts Flux's limits on tenants in force before a tenant starts. It looks for them in the platform's Kustomizations.
+// It builds those, since their turn may come only after that, and some may not exist yet.
 package platform
 
 import (
@@ -53,10 +53,10 @@ type Platform struct {
 	Refusal error
 }
 
-// Find builds the asker's neighbours and the children that they declare, whatever they depend on.
+// find builds the asker's neighbours and the children that they declare, whatever they depend on.
 // Flux's Deployments may be in any of them, and a tenant must not start before that one has had its turn.
 // It stops at Flux's installation unless a Refusal matters too.
-func (f *Finder) Find(
+func (f *Finder) find(
 	ctx context.Context, sub *watch.Subscriber, asker *kustomizev1.Kustomization, set *desired.Set, target *cluster.Cluster, refusals bool,
 ) (Platform, error) {
 	var list kustomizev1.KustomizationList

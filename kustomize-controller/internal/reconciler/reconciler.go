@@ -19,6 +19,7 @@ import (
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/kustomize-controller/internal/desired"
+	"fairlead.dev/kustomize-controller/internal/namespace"
 	"fairlead.dev/kustomize-controller/internal/platform"
 )
 
@@ -53,10 +54,8 @@ type builds struct {
 	restoreErr error
 	restoreAt  time.Time
 	// renewals say when to ask again that an artifact be kept, by digest.
-	renewals map[string]time.Time
-	// namespaceChecked is the targetNamespace that was last seen to exist, at namespaceCheckedAt.
-	namespaceChecked   string
-	namespaceCheckedAt time.Time
+	renewals  map[string]time.Time
+	namespace namespace.Creator
 }
 
 // Close is called by the driver when the Kustomization has gone.
@@ -80,8 +79,9 @@ type backend struct {
 	inputs    desired.Inputs
 	candidate *desired.Set
 	key       plankey.Key
-	// confined is the outcome of confine for the last build that it was called with.
-	confined confinement
+	// confined is the last build that confine has succeeded for, and heldTenants the objects of it that wait.
+	confined    *desired.Set
+	heldTenants platform.Held
 }
 
 // Reconcile implements lifecycle.Reconciler.

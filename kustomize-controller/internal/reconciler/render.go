@@ -16,16 +16,13 @@ import (
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/diff"
 	"fairlead.dev/internal/delivery/hooks"
-	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/plankey"
 	"fairlead.dev/internal/errclass"
-	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/kustomize-controller/internal/desired"
+	"fairlead.dev/kustomize-controller/internal/namespace"
 )
-
-const reasonInventoryTooLarge = "InventoryTooLarge"
 
 // Resolve implements delivery.Backend.
 func (b *backend) Resolve(ctx context.Context) (delivery.Inputs, error) {
@@ -97,33 +94,11 @@ func (b *backend) build(ctx context.Context) (*desired.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	return set, cmp.Or(errclass.Retry(meta.BuildFailedReason, set.Refusal), b.checkRoom(set))
+	return set, cmp.Or(errclass.Retry(meta.BuildFailedReason, set.Refusal), set.CheckRoom(b.Inventory, b.Spec.RollsBack))
 }
 
 func (b *backend) buildRequest(ctx context.Context, inputs desired.Inputs) desired.Request {
 	return desired.Request{Inputs: inputs, Cluster: b.Target.Cluster, Watches: b.Watches, Key: func() (plankey.Key, error) { return b.loadKey(ctx) }}
-}
-
-// checkRoom refuses a build whose objects could not all be recorded, before the first is written.
-func (b *backend) checkRoom(set *desired.Set) error {
-	objects := set.Declared()
-	for _, hook := range set.Hooks {
-		objects = append(objects, hook.Object)
-	}
-	wanted, createdBytes := make(inventory.Set, len(objects)), 0
-	for _, obj := range objects {
-		// The manifest of a cluster-scoped object may name a namespace, which its entry does not.
-		id, global := obj.ID, manifest.ID{Group: obj.Group, Kind: obj.Kind, Name: obj.Name}
-		if _, found := b.Inventory[global]; found {
-			id = global
-		}
-		if _, found := b.Inventory[id]; !found && b.Spec.RollsBack {
-			// A rollout lists what it creates, and so does the record of its rollback.
-			createdBytes += 2 * len(`"`+id.Encode()+`",`)
-		}
-		wanted[id] = inventory.Entry{Version: obj.Version, Keep: obj.Directives.NoPrune || obj.Directives.Ignore, Digest: set.Digests[obj.ID]}
-	}
-	return errclass.Retry(reasonInventoryTooLarge, b.Inventory.CheckRoom(wanted, createdBytes))
 }
 
 func (b *backend) loadKey(ctx context.Context) (_ plankey.Key, err error) {
@@ -138,20 +113,13 @@ func (b *backend) contentOf(set *desired.Set) string { return b.key.Digest(set.F
 func revisionOf(set *desired.Set) *delivery.Revision {
 	revision := &delivery.Revision{
 		Name: set.Source.Artifact.Revision, Digest: set.Source.Artifact.Digest, Start: core.PhaseApplying,
-		Objects: set.Objects, Hooks: hookIDs(set), Withheld: set.Withheld,
+		Objects: set.Objects, Hooks: set.HookIDs(), Withheld: set.Withheld,
 		Digests: set.Digests, Secrets: set.Secrets, SecretNames: set.SecretNames,
 	}
 	if len(set.In(hooks.PreSync)) > 0 {
 		revision.Start = core.PhasePreSync
 	}
 	return revision
-}
-
-func hookIDs(set *desired.Set) (ids []manifest.ID) {
-	for _, hook := range set.Hooks {
-		ids = append(ids, hook.ID)
-	}
-	return ids
 }
 
 // squareRecord brings the record of release control into line with what is known to be applied, and with a request to try again.
@@ -221,7 +189,10 @@ func (b *backend) Preview(ctx context.Context, candidate *delivery.Revision) (de
 	if b.state.admitted != nil && b.isWritten() {
 		previousHooks = b.state.admitted.ForPlan()
 	}
-	preview.Steps = slices.Concat(preview.Steps, plan.HookSteps(previousHooks, b.candidate.ForPlan(), masking), b.previewNamespace(ctx))
+	preview.Steps = append(preview.Steps, plan.HookSteps(previousHooks, b.candidate.ForPlan(), masking)...)
+	if name := namespace.Wanted(&b.ks.Spec, candidate.Objects); name != "" && !b.state.namespace.Exists(ctx, b.Target, b.Watches, name) {
+		preview.Steps = append(preview.Steps, plan.NamespaceStep(name))
+	}
 	return delivery.Preview{Steps: preview.Steps, Content: candidate.Content, Outcomes: preview.Report.Outcomes}, err
 }
 

@@ -26,6 +26,8 @@ import (
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 	"fairlead.dev/kustomize-controller/internal/desired"
+	"fairlead.dev/kustomize-controller/internal/namespace"
+	"fairlead.dev/kustomize-controller/internal/platform"
 )
 
 const (
@@ -55,6 +57,19 @@ func (b *backend) Begin(ctx context.Context, candidate *delivery.Revision, _ []p
 	status.RolledBack, status.AppliedInputs, b.state.failed, b.state.refusedSince = nil, "", nil, time.Time{}
 	b.adopt(b.candidate, candidate.Content)
 	return true, nil
+}
+
+// confine comes before anything of set is applied.
+func (b *backend) confine(ctx context.Context, set *desired.Set) error {
+	if b.ks.Spec.Compatibility != core.CompatibilityFlux || b.confined == set {
+		return nil
+	}
+	request := platform.Request{Kustomization: b.ks, Set: set, Applied: b.Inventory, Target: b.Target, IsLocal: b.IsLocal(), Watches: b.Watches}
+	held, err := b.platform.Confine(ctx, request)
+	if err == nil {
+		b.confined, b.heldTenants = set, held
+	}
+	return set.Secrets.Error(err)
 }
 
 // adopt makes set the admitted build.
@@ -93,7 +108,7 @@ func (b *backend) admittedRevision() *delivery.Revision {
 	}
 	revision.IsRollback = status.RolledBack != nil
 	if revision.Spare = b.spare; b.state.failed != nil {
-		revision.Hooks = append(revision.Hooks, hookIDs(b.state.failed)...)
+		revision.Hooks = append(revision.Hooks, b.state.failed.HookIDs()...)
 	}
 	return revision
 }
@@ -125,8 +140,15 @@ func (b *backend) Advance(ctx context.Context, step rollout.Step) delivery.Progr
 	if err := b.confine(ctx, set); err != nil {
 		return delivery.ProgressOf(err)
 	}
-	if err := b.createNamespace(ctx); err != nil {
-		return b.judgeError(err)
+	// The spec's namespace may be part of a change that waits.
+	if name := namespace.Wanted(&b.ks.Spec, set.Objects); name != "" && b.candidate == set {
+		maxAge := b.Spec.Interval
+		if b.state.applyFailed {
+			maxAge = 0
+		}
+		if err := b.state.namespace.Ensure(ctx, b.Target, b.Watches, name, b.Now(), maxAge); err != nil {
+			return b.judgeError(err)
+		}
 	}
 	if step == rollout.PreSync {
 		return b.runPreSync(ctx, revision)
@@ -175,13 +197,13 @@ func (b *backend) applyWaves(ctx context.Context, revision *delivery.Revision) (
 
 // apply leaves out what later picks. It applies all but the tenants that wait for Flux's limits, since that may be what the limits wait for.
 func (b *backend) apply(ctx context.Context, revision *delivery.Revision, later func(manifest.Object) bool) delivery.Progress {
-	round := delivery.Round{Later: func(obj manifest.Object) bool { return later(obj) || slices.Contains(b.confined.heldTenants, obj.ID) }}
+	round := delivery.Round{Later: func(obj manifest.Object) bool { return later(obj) || slices.Contains(b.heldTenants.Objects, obj.ID) }}
 	if b.Spec.RollsBack && b.Status.Phase.IsRollout() && b.ks.Status.Rollout != nil {
 		round.BeforeCreate = b.recordCreated
 	}
 	err := b.Apply(ctx, revision, round)
 	b.state.applyFailed = errclass.IsFailure(err)
-	return b.judgeError(cmp.Or(err, b.confined.tenantsWait))
+	return b.judgeError(cmp.Or(err, b.heldTenants.Wait))
 }
 
 // judgeError tells the server's refusal of a revision from a wait, an outage and a conflict with another app.
