@@ -32,7 +32,7 @@ func (b *builder) buildKustomization(ctx context.Context, a *app, obj manifest.O
 	}
 	a.access = cluster.Access{Namespace: a.Namespace, ServiceAccountName: spec.ServiceAccountName, KubeConfig: spec.KubeConfig, Kustomization: a.Name}
 	a.ignore, a.force, a.prunes, a.guarded = spec.Ignore, spec.Force, spec.Prune, spec.PruneGuard != core.PruneGuardDisabled
-	a.usesSecrets = a.usesSecrets || buildsWithSecrets(spec) || buildsWithSecrets(&live.Spec)
+	a.usesSecrets = a.usesSecrets || buildsWithSecrets(spec) || buildsWithSecrets(&live.Spec) || mayRunEarlierSpec(&live)
 	if spec.CreateNamespace {
 		a.newNamespace = spec.TargetNamespace
 	}

@@ -3,10 +3,14 @@ package local
 import (
 	"context"
 
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
+	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	kustomizev1 "fairlead.dev/api/kustomize/v1"
 	"fairlead.dev/internal/build/helmrevision"
@@ -72,20 +76,28 @@ func (p *parents) useSecrets(ctx context.Context, live manifest.Object) bool {
 		}
 		seen[id] = true
 		parent, _ := p.inputs.server.read(ctx, id)
-		if parent == nil || specUsesSecrets(*parent) {
+		if parent == nil || mayHaveUsedSecrets(*parent) {
 			return true
 		}
 		live = *parent
 	}
 }
 
-func specUsesSecrets(obj manifest.Object) bool {
+func mayHaveUsedSecrets(obj manifest.Object) bool {
 	if obj.GroupKind() == helmReleaseKind {
 		var hr helmv1.HelmRelease
-		return decode(obj, &hr) != nil || helmrevision.HasSecretInputs(&hr.Spec)
+		return decode(obj, &hr) != nil || helmrevision.HasSecretInputs(&hr.Spec) || mayRunEarlierSpec(&hr)
 	}
 	var ks kustomizev1.Kustomization
-	return decode(obj, &ks) != nil || buildsWithSecrets(&ks.Spec)
+	return decode(obj, &ks) != nil || buildsWithSecrets(&ks.Spec) || mayRunEarlierSpec(&ks)
+}
+
+// mayRunEarlierSpec reports whether an app's objects may still be those of an earlier spec, which may have used secrets.
+func mayRunEarlierSpec(live core.Deliverer) bool {
+	ready := apimeta.FindStatusCondition(live.Lifecycle().Conditions, meta.ReadyCondition)
+	applied := ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == live.GetGeneration()
+	// Ready describes the last applied state while a plan waits.
+	return live.GetGeneration() > 1 && (!applied || live.Delivery().Plan != nil)
 }
 
 func parentOf(live manifest.Object) (id manifest.ID, found bool) {

@@ -27,9 +27,10 @@ func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object)
 	spec := &hr.Spec
 	a.access = cluster.Access{Namespace: a.Namespace, ServiceAccountName: spec.ServiceAccountName, KubeConfig: spec.KubeConfig}
 	a.prunes, a.guarded = true, spec.PruneGuard != core.PruneGuardDisabled
-	a.usesSecrets = a.usesSecrets || helmrevision.HasSecretInputs(spec) || helmrevision.HasSecretInputs(&live.Spec)
+	a.usesSecrets = a.usesSecrets || helmrevision.HasSecretInputs(spec) || helmrevision.HasSecretInputs(&live.Spec) || mayRunEarlierSpec(&live)
 
-	if helmrevision.HasSecretInputs(spec) {
+	// Whether preserved values are secret is known only later, but the chart's public words are learnt as it is opened.
+	if helmrevision.HasSecretInputs(spec) || spec.Upgrade.PreserveValues {
 		a.derived = &redact.Derived{}
 		a.secrets.Include(&a.derived.Values)
 	}
@@ -49,12 +50,16 @@ func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object)
 		if err := b.observe(ctx, a, &job); err != nil {
 			return err
 		}
+		a.usesSecrets = a.usesSecrets || holdsSecrets(job.stored)
 		if a.reinstall = job.whyReinstall(&live); a.reinstall != "" {
 			// An immutable field is no obstacle to an object that is made anew.
 			job.stored, job.deployed, a.force = nil, false, true
 		}
 	}
 	request := job.request()
+	if !helmrevision.HasSecretInputs(spec) && !holdsSecrets(request.Preserved) {
+		a.derived = nil
+	}
 	rendered, err := request.Render(ctx)
 	if err != nil {
 		if a.derived != nil {
@@ -78,6 +83,11 @@ func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object)
 		}
 	}
 	return a.takeRelease(rendered, spec.Compatibility, request.CRDPolicy())
+}
+
+// holdsSecrets reports whether secret values went into a stored revision, which may be nil.
+func holdsSecrets(stored *releasev1.Release) bool {
+	return stored != nil && stored.Labels[helmrevision.SecretInputsLabel] == "true"
 }
 
 func repairsDrift(spec *helmv1.HelmReleaseSpec) bool {
