@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
-	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/manifest/fieldset"
@@ -39,12 +38,14 @@ func HandOver(
 				entries[i].Operation = metav1.ManagedFieldsOperationApply
 			}
 		}
-		if entries, renamed := fieldset.Rename(entries, from.OtherKind().FieldManager(), isGivers); renamed {
+		// The new labels are the receiver's fields too, so that they go when the object moves on.
+		receiver := from.OtherKind().FieldManager()
+		if entries, renamed := fieldset.Rename(entries, receiver, isGivers); renamed {
 			metadata["managedFields"] = entries
 		}
 		patch, err := json.Marshal(map[string]any{"metadata": metadata})
 		if err == nil {
-			_, err = target.Endpoint(at).Patch(ctx, at.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: core.LifecycleFieldManager})
+			_, err = target.Endpoint(at).Patch(ctx, at.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: receiver})
 		}
 		return err
 	})
