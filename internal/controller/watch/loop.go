@@ -92,6 +92,8 @@ func (f *Feed[T]) replaceWithNothing() {
 func (f *Feed[T]) awaitCRD(ctx context.Context) bool {
 	started := time.Now()
 	options := Scope{Name: f.scope.Resource.GroupResource().String()}.options()
+	// Without a version the server waits for its cache to catch up with etcd, which an older etcd lets fail after three seconds.
+	options.ResourceVersion = "0"
 	events, err := f.pool.clients.Metadata.Resource(crdResource).Watch(ctx, options)
 	if err != nil {
 		return false

@@ -6,7 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/metadata"
 )
 
 // Scope is the objects of one type in one namespace.
@@ -36,28 +36,24 @@ func (n Node) addScopes(scopes map[Scope]bool) {
 
 // Follow calls changed whenever an object in scope may have changed, until ctx ends. It reads only metadata.
 func (c *Client) Follow(ctx context.Context, scope Scope, changed func()) {
-	follow(ctx, changed, func() (watch.Interface, error) {
-		return c.metadata.Resource(scope.Resource).Namespace(scope.Namespace).Watch(ctx, metav1.ListOptions{})
-	})
+	follow(ctx, c.metadata.Resource(scope.Resource).Namespace(scope.Namespace), metav1.ListOptions{}, changed)
 }
 
 // FollowObject is Follow for one of Fairlead's objects.
 func (c *Client) FollowObject(ctx context.Context, kind Kind, ref Ref, changed func()) {
-	follow(ctx, changed, func() (watch.Interface, error) {
-		return c.metadata.Resource(kind.Resource).Namespace(ref.Namespace).Watch(ctx, metav1.SingleObject(metav1.ObjectMeta{Name: ref.Name}))
-	})
+	follow(ctx, c.metadata.Resource(kind.Resource).Namespace(ref.Namespace), metav1.SingleObject(metav1.ObjectMeta{Name: ref.Name}), changed)
 }
 
 // FollowEvents is Follow for an object's events.
 func (c *Client) FollowEvents(ctx context.Context, ref Ref, changed func()) {
-	follow(ctx, changed, func() (watch.Interface, error) {
-		return c.metadata.Resource(eventResource).Namespace(ref.Namespace).Watch(ctx, eventsOf(ref))
-	})
+	follow(ctx, c.metadata.Resource(eventResource).Namespace(ref.Namespace), eventsOf(ref), changed)
 }
 
-func follow(ctx context.Context, changed func(), start func() (watch.Interface, error)) {
+func follow(ctx context.Context, resource metadata.ResourceInterface, options metav1.ListOptions, changed func()) {
+	// Without a version the server waits for its cache to catch up with etcd, which an older etcd lets fail after three seconds.
+	options.ResourceVersion = "0"
 	for pause := time.Second; ; pause = min(2*pause, 30*time.Second) {
-		if watcher, err := start(); err == nil {
+		if watcher, err := resource.Watch(ctx, options); err == nil {
 			pause = time.Second
 			// Whatever happened while there was no watch must be seen too.
 			changed()
