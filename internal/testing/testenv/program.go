@@ -25,6 +25,10 @@ func build(module string) (string, error) {
 		return "", err
 	}
 	program := filepath.Join(root, ".cache", "test-bin", module)
+	// hack/scripts/test builds them all first, since each go command takes a second to find that nothing has changed.
+	if os.Getenv("FAIRLEAD_TESTENV_BUILT") != "" {
+		return program, nil
+	}
 	if err := os.MkdirAll(filepath.Dir(program), 0o755); err != nil {
 		return "", err
 	}
