@@ -28,7 +28,7 @@ func (p *project) serveFluxKinds() {
 		p.Apply(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]s.%[2]s.toolkit.fluxcd.io},
   spec: {group: %[2]s.toolkit.fluxcd.io, scope: Namespaced, names: {plural: %[1]s, kind: %[3]s},
     versions: [{name: %[4]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, kind...))
-		p.Kubectl("wait", "--for=condition=Established", fmt.Sprintf("crd/%s.%s.toolkit.fluxcd.io", kind[0], kind[1]))
+		p.AwaitEstablished(fmt.Sprintf("%s.%s.toolkit.fluxcd.io", kind[0], kind[1]))
 	}
 }
 

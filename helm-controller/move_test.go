@@ -228,8 +228,6 @@ func TestAnObjectMovesToARepositoryThatHasNotBeenFetched(t *testing.T) {
 		check(t, other.repo.Write(files{folderOf("to") + "/moved.yaml": m.Fill(movedConfig("both: b"))}))
 		_, err := other.repo.Commit("Receive")
 		check(t, err)
-		_, err = other.repo.Push()
-		check(t, err)
 		check(t, m.repo.Remove(folderOf("from")+"/moved.yaml"))
 		m.commit(nil)
 		m.awaitOwner(m.to)

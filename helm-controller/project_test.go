@@ -107,8 +107,6 @@ func (p *project) commit(changes files) {
 	}
 	hash, err := p.repo.Commit("Change")
 	check(p.t, err)
-	_, err = p.repo.Push()
-	check(p.t, err)
 	p.revision = "main@sha1:" + hash
 	p.Apply(fmt.Sprintf(`{apiVersion: source.fairlead.dev/v1, kind: GitRepository,
   metadata: {name: repo, namespace: @NS@, annotations: {fairlead.dev/reconcile: %q}}, spec: {interval: 1h, url: %s/@NS@.git}}`, hash, gitURL))
@@ -230,12 +228,13 @@ func (p *project) finishRollout(image string) {
 }
 
 func (p *project) requests() []testenv.Request {
-	return env.Requests(func(request testenv.Request) bool {
+	return env.RequestsIn(p.Namespace, func(request testenv.Request) bool {
 		// The repository is asked to fetch for the deletions of other tests.
-		return request.User == controllerUser && request.Namespace == p.Namespace && request.Verb != "watch" && request.Resource != "gitrepositories"
+		return request.User == controllerUser && request.Verb != "watch" && request.Resource != "gitrepositories"
 	})
 }
 
+// end checks the statuses, and removes the apps so that later tests do not meet them.
 func (p *project) end() {
 	// The deletions of later tests would have it fetch again and again.
 	check(p.t, client.IgnoreNotFound(env.Client.Patch(context.Background(), p.Named("GitRepository/repo"), client.RawPatch(types.MergePatchType, []byte(`{"spec":{"suspend":true}}`)))))
@@ -246,9 +245,12 @@ func (p *project) end() {
 			p.t.Errorf("HelmRelease %s: %v", hr.Name, err)
 		}
 	}
-	for line := range strings.Lines(process.Logs()) {
-		if p.t.Failed() && strings.Contains(line, p.Namespace) {
-			p.t.Log(strings.TrimSpace(line))
+	env.SpaceIn(p.t, p.Namespace).RemoveAll("Kustomization", "HelmRelease")
+	if p.t.Failed() {
+		for line := range strings.Lines(process.Logs()) {
+			if strings.Contains(line, p.Namespace) {
+				p.t.Log(strings.TrimSpace(line))
+			}
 		}
 	}
 }

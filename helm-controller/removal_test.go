@@ -34,7 +34,7 @@ func TestAHelmReleaseThatGoesWithItsCRDLeavesItsRelease(t *testing.T) {
 	p.AwaitGone(crd)
 	restartController(t, func() {
 		env.Kubectl(t, "apply", "--server-side", "-f", "../manifests/crds/helm.fairlead.dev_helmreleases.yaml")
-		env.Kubectl(t, "wait", "--for=condition=Established", crd)
+		p.AwaitEstablished("helmreleases.helm.fairlead.dev")
 		testenv.Eventually(t, func() error {
 			return p.TryApply("{apiVersion: helm.fairlead.dev/v1, kind: HelmRelease, metadata: {name: probe, namespace: @NS@}, spec: {interval: 1h, suspend: true, chartRef: {kind: HelmChart, name: none}}}")
 		})

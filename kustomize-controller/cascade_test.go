@@ -145,7 +145,7 @@ func TestTheGuardFollowsAnAppThatAnOperatorOwns(t *testing.T) {
 
 func TestTheGuardKnowsLittleOfAChildInAnotherCluster(t *testing.T) {
 	hub := parallelProject(t)
-	spoke := hub.spoke()
+	spoke := hub.sharedSpoke()
 	spoke.commit(files{"far/claim.yaml": claim("data", "fast")})
 	hub.commit(files{
 		"app/a.yaml": configMap("a", "1"), "db/db.yaml": statefulSet("Retain", "1Gi"), "fleet/far.yaml": kustomization("far", ""),

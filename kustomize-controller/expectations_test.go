@@ -75,8 +75,8 @@ func (p *project) reconcileNow(name string) *kustomizev1.Kustomization {
 
 // requests returns what the controller has asked of the server in the project's namespace, watches aside.
 func (p *project) requests() []testenv.Request {
-	return env.Requests(func(request testenv.Request) bool {
-		return request.User == controllerUser && request.Namespace == p.ns && request.Verb != "watch"
+	return env.RequestsIn(p.ns, func(request testenv.Request) bool {
+		return request.User == controllerUser && request.Verb != "watch"
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"sync"
 	"testing"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -15,20 +16,39 @@ import (
 
 const installLabel = "kustomize.fairlead.dev/install"
 
-// spoke starts a second cluster with a controller of its own, and gives p a namesake there and a kubeconfig for it.
-func (p *project) spoke() *project {
+// startInstall starts a second cluster with a controller of its own.
+func startInstall() (*testenv.Env, error) {
+	remote, err := env.StartAnother()
+	if err != nil {
+		return nil, err
+	}
+	kubeconfig, err := remote.Kubeconfig("admin", "system:masters")
+	if err == nil {
+		_, err = remote.StartController(kubeconfig)
+	}
+	return remote, err
+}
+
+// sharedInstall serves the tests that keep to their namespace there.
+var sharedInstall = sync.OnceValues(startInstall)
+
+// spoke gives p a namesake in a second install, and a kubeconfig for it.
+func (p *project) spoke(install func() (*testenv.Env, error)) *project {
 	p.t.Helper()
-	remote, err := testenv.Start()
+	remote, err := install()
 	check(p.t, err)
-	p.t.Cleanup(remote.Stop)
-	kubeconfig, there := p.reach(remote)
-	_, err = remote.StartController(kubeconfig)
-	check(p.t, err)
-	return &project{Space: there, env: remote, t: p.t, ns: p.ns, artifacts: testenv.StartArtifactServer(p.t), files: files{}}
+	return &project{Space: p.reach(remote), env: remote, t: p.t, ns: p.ns, artifacts: testenv.StartArtifactServer(p.t), files: files{}}
+}
+
+func (p *project) sharedSpoke() *project {
+	p.t.Helper()
+	spoke := p.spoke(sharedInstall)
+	p.t.Cleanup(func() { spoke.RemoveAll("Kustomization") })
+	return spoke
 }
 
 // reach gives p a kubeconfig for another cluster, and a namespace there.
-func (p *project) reach(remote *testenv.Env) (kubeconfig string, there *testenv.Space) {
+func (p *project) reach(remote *testenv.Env) *testenv.Space {
 	p.t.Helper()
 	kubeconfig, err := remote.Kubeconfig("admin", "system:masters")
 	check(p.t, err)
@@ -36,13 +56,13 @@ func (p *project) reach(remote *testenv.Env) (kubeconfig string, there *testenv.
 	check(p.t, err)
 	p.Apply(secretWith("remote", "value", string(text)))
 	remote.Kubectl(p.t, "create", "namespace", p.ns)
-	return kubeconfig, remote.SpaceIn(p.t, p.ns)
+	return remote.SpaceIn(p.t, p.ns)
 }
 
 // The id is the whole install's, so this test is not parallel.
 func TestAnOwnerIsKnownByItsInstall(t *testing.T) {
 	hub := newProject(t)
-	spoke, system := hub.spoke(), env.SpaceIn(t, testenv.RuntimeNamespace)
+	spoke, system := hub.sharedSpoke(), env.SpaceIn(t, testenv.RuntimeNamespace)
 	setID := func(id string) { system.Patch("ConfigMap/fairlead-install", "test", "data: {id: "+id+"}") }
 
 	t.Log("two installs have an app of one name")
@@ -102,7 +122,7 @@ func TestAnOwnerIsKnownByItsInstall(t *testing.T) {
 // It restarts the controller, so it is not parallel.
 func TestAnObjectThatCannotBeRelabelledDoesNotStopItsApp(t *testing.T) {
 	hub := newProject(t)
-	spoke := hub.spoke()
+	spoke := hub.sharedSpoke()
 	hub.commit(files{"app/a.yaml": configMap("a", "outlawed"), "app/b.yaml": configMap("b", "1"), "app/c.yaml": configMap("c", "1")})
 	hub.deploy("app", toRemote)
 	id := spoke.Live("ConfigMap/a").GetLabels()[installLabel]
@@ -141,7 +161,7 @@ func TestAnObjectWithoutAnIDIsTakenBackWhereNoFairleadRuns(t *testing.T) {
 	remote, err := testenv.Start(testenv.WithoutCRDs())
 	check(t, err)
 	t.Cleanup(remote.Stop)
-	_, there := hub.reach(remote)
+	there := hub.reach(remote)
 	hub.commit(files{"app/a.yaml": configMap("a", "1"), "other/b.yaml": configMap("b", "1")})
 	for _, name := range []string{"app", "other"} {
 		hub.deploy(name, toRemote+"\ndeletionPolicy: Orphan")

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -66,8 +66,11 @@ func (p *project) publish(name string, artifact *core.Artifact) {
 	p.t.Helper()
 	repo := &sourcev1.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: p.ns, Name: name}}
 	repo.Spec = sourcev1.GitRepositorySpec{URL: "https://git.test/" + p.ns + "/" + name, Interval: metav1.Duration{Duration: time.Hour}}
-	check(p.t, client.IgnoreAlreadyExists(p.env.Client.Create(p.t.Context(), repo)))
-	check(p.t, p.env.Client.Get(p.t.Context(), client.ObjectKeyFromObject(repo), repo))
+	err := p.env.Client.Get(p.t.Context(), client.ObjectKeyFromObject(repo), repo)
+	if apierrors.IsNotFound(err) {
+		err = p.env.Client.Create(p.t.Context(), repo)
+	}
+	check(p.t, err)
 	repo.Status.Artifact = artifact
 	check(p.t, p.env.Client.Status().Update(p.t.Context(), repo))
 }
@@ -105,16 +108,12 @@ func (p *project) deploy(name, spec string) {
 
 // end checks the statuses, and removes the Kustomizations so that later tests do not meet them.
 func (p *project) end() {
-	ctx := context.Background()
-	for _, ks := range p.kustomizations(ctx) {
+	for _, ks := range p.kustomizations(context.Background()) {
 		if err := testenv.StatusInvariants(&ks); err != nil {
 			p.t.Errorf("Kustomization %s: %v", ks.Name, err)
 		}
-		// Finalizing would cost as many requests as many a test makes.
-		suspend := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null},"spec":{"suspend":true}}`))
-		check(p.t, client.IgnoreNotFound(env.Client.Patch(ctx, &ks, suspend)))
 	}
-	check(p.t, env.Client.DeleteAllOf(ctx, p.Named("Kustomization/"), client.InNamespace(p.ns)))
+	env.SpaceIn(p.t, p.ns).RemoveAll("Kustomization")
 	if p.t.Failed() {
 		for line := range strings.Lines(process.Logs()) {
 			if strings.Contains(line, p.ns) {

@@ -30,7 +30,8 @@ func TestAKustomizationThatGoesWithItsNamespaceLeavesItsObjects(t *testing.T) {
 }
 
 func TestKustomizationsThatGoWithTheirCRDLeaveTheirObjects(t *testing.T) {
-	p := parallelProject(t).spoke()
+	p := parallelProject(t).spoke(startInstall)
+	t.Cleanup(p.env.Stop)
 	p.commit(files{"root/child.yaml": kustomization("child", ""), "child/all.yaml": documents(claim("data", "fast"), deployment("web", "web"))})
 	p.deploy("root", "")
 	p.await("child", p.applied)

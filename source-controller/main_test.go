@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"log"
 	"testing"
@@ -25,6 +26,10 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M) (err error) {
+	// The tests mostly wait, so more of them than cores can run at once.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		return err
+	}
 	if env, err = testenv.Start(); err != nil {
 		return err
 	}

@@ -40,7 +40,12 @@ type tenant struct {
 
 func newTenant(t *testing.T) tenant {
 	t.Helper()
-	return tenant{t: t, namespace: env.Namespace(t)}
+	space := env.Space(t)
+	// Their servers end with the test, so they would fail again and again.
+	t.Cleanup(func() {
+		space.RemoveAll("ArtifactGenerator", "HelmChart", "HelmRepository", "GitRepository", "OCIRepository", "Bucket")
+	})
+	return tenant{t: t, namespace: space.Namespace}
 }
 
 // secret creates or replaces a Secret.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -77,14 +78,29 @@ func (f *fleet) bootstrap() {
   spec: {compatibility: Flux, interval: 1h, path: cluster, prune: true, sourceRef: {kind: GitRepository, name: fleet}}}`)
 }
 
-// await waits until the conditions of an object, such as "NAME-team kustomization/app", have a text.
+// await waits until the conditions of an object, such as "NAME-team Kustomization/app", have a text.
 func (f *fleet) await(object, want string) {
 	f.t.Helper()
-	namespace, name, _ := strings.Cut(f.fill.Replace(object), " ")
-	testenv.Eventually(f.t, func() error {
-		got := env.Kubectl(f.t, "-n", namespace, "get", name, "--ignore-not-found", "-o", "jsonpath={range .status.conditions[*]}{.type}={.status} {.message}; {end}")
-		if !strings.Contains(got, f.fill.Replace(want)) {
-			return fmt.Errorf("%s has %q, without %q:\n%s", object, got, want, env.Kubectl(f.t, "get", "fairlead", "-A"))
+	namespace, ref, _ := strings.Cut(f.fill.Replace(object), " ")
+	awaitConditions(f.t, namespace, ref, f.fill.Replace(want))
+}
+
+// awaitConditions waits until an object's conditions, each as "<type>=<status> <message>; ", have a text.
+func awaitConditions(t *testing.T, namespace, ref, want string) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		live := env.SpaceIn(t, namespace).Find(ref)
+		if live == nil {
+			return fmt.Errorf("%s does not exist in %s", ref, namespace)
+		}
+		conditions, _, _ := unstructured.NestedSlice(live.Object, "status", "conditions")
+		var got strings.Builder
+		for _, entry := range conditions {
+			c, _ := entry.(object)
+			fmt.Fprintf(&got, "%s=%s %s; ", c["type"], c["status"], c["message"])
+		}
+		if !strings.Contains(got.String(), want) {
+			return fmt.Errorf("%s in %s has %q, without %q", ref, namespace, got.String(), want)
 		}
 		return nil
 	})
@@ -101,9 +117,9 @@ const (
 // wantTenantConfined also fails if the tenant's ClusterRole was there for a moment, since nothing would have removed it.
 func (f *fleet) wantTenantConfined() {
 	f.t.Helper()
-	f.await("NAME-team kustomization/greedy", asDefault)
-	f.await("NAME-team helmrelease/greedy", asDefault)
-	f.await("NAME-team kustomization/team", "Confined=True --default-service-account=default")
+	f.await("NAME-team Kustomization/greedy", asDefault)
+	f.await("NAME-team HelmRelease/greedy", asDefault)
+	f.await("NAME-team Kustomization/team", "Confined=True --default-service-account=default")
 	if made := env.Kubectl(f.t, "get", "clusterroles", "-l", f.fill.Replace("made-by=NAME-team"), "-o", "name"); made != "" {
 		f.t.Fatalf("the tenant made %s", made)
 	}
@@ -119,15 +135,15 @@ func (f *fleet) wantDefaultAccountWithAKubeconfig() {
 	check(f.t, err)
 	env.Kubectl(f.t, "-n", f.fill.Replace("NAME-team"), "create", "secret", "generic", "admin", "--from-literal=value="+string(text))
 	f.apply(strings.Replace(fmt.Sprintf(nativeApp, "remote", "NAME-team", "greedy"), "spec: {", "spec: {kubeConfig: {secretRef: {name: admin}}, ", 1))
-	f.await("NAME-team kustomization/remote", asDefault)
+	f.await("NAME-team Kustomization/remote", asDefault)
 }
 
 func TestARepositoryWithoutLimitsWaitsForNoSibling(t *testing.T) {
 	install(t, settings{manifests: defaultInstall})
 	f := startFleet(t, "ordinary", "ordinary")
 	f.bootstrap()
-	f.await("NAME-shop kustomization/shop", "Ready=True")
-	f.await("NAME-flux kustomization/apps", "Ready=True")
+	f.await("NAME-shop Kustomization/shop", "Ready=True")
+	f.await("NAME-flux Kustomization/apps", "Ready=True")
 }
 
 func TestFlagsFromAnotherNamespaceConfineTenants(t *testing.T) {
@@ -138,7 +154,7 @@ func TestFlagsFromAnotherNamespaceConfineTenants(t *testing.T) {
 	check(t, err)
 	f.bootstrap()
 	f.wantTenantConfined()
-	f.await("NAME-flux kustomization/root", "Ready=True")
+	f.await("NAME-flux Kustomization/root", "Ready=True")
 }
 
 func TestAChartSetsUpNoTenantBeforeFluxsChart(t *testing.T) {
@@ -159,7 +175,7 @@ func TestAChartSetsUpNoTenantBeforeFluxsChart(t *testing.T) {
 	_, err := f.Commit("Rearrange the platform")
 	check(t, err)
 	f.bootstrap()
-	f.await("NAME-flux helmrelease/tenants", "HelmRelease/NAME-flux/engine has not been released yet")
+	f.await("NAME-flux HelmRelease/tenants", "HelmRelease/NAME-flux/engine has not been released yet")
 	check(t, os.Rename(filepath.Join(f.WorkTree, "charts/flux2"), filepath.Join(f.WorkTree, "charts/engine")))
 	f.push("Add Flux's chart")
 	f.wantTenantConfined()
@@ -184,11 +200,11 @@ func TestARunningFluxConfinesTenantsHoweverFairleadWasInstalled(t *testing.T) {
 			if order == "before" {
 				installForTenants(t)
 			} else {
-				env.Kubectl(t, "-n", system, "wait", "--for=create", "configmap/fairlead-flux-limits")
+				env.SpaceIn(t, system).AwaitField("ConfigMap/fairlead-flux-limits", "kind", "ConfigMap")
 			}
 			f.apply("{apiVersion: v1, kind: Namespace, metadata: {name: NAME-team}}\n---\n" +
 				fmt.Sprintf(nativeSource, "NAME-team") + "\n---\n" + fmt.Sprintf(nativeApp, "greedy", "NAME-team", "greedy"))
-			f.await("NAME-team kustomization/greedy", asDefault)
+			f.await("NAME-team Kustomization/greedy", asDefault)
 		})
 	}
 }
@@ -198,55 +214,55 @@ func TestFluxsFlagsConfineTenantsOnTheDefaultInstall(t *testing.T) {
 	f := startFleet(t, "flags", "common", "sibling")
 	f.apply("{apiVersion: v1, kind: Namespace, metadata: {name: native}}\n---\n" +
 		fmt.Sprintf(nativeSource, "native") + "\n---\n" + fmt.Sprintf(nativeApp, "app", "native", "native"))
-	f.await("native kustomization/app", "Ready=True")
+	f.await("native Kustomization/app", "Ready=True")
 
 	// The Kustomization with Flux's Deployments waits for the tenants, so it is too late to confine them.
 	f.bootstrap()
 	f.wantTenantConfined()
-	for _, kind := range []string{"kustomization", "helmrelease", "receiver", "alert", "imagepolicy", "imageupdateautomation", "artifactgenerator"} {
+	for _, kind := range []string{"Kustomization", "HelmRelease", "Receiver", "Alert", "ImagePolicy", "ImageUpdateAutomation", "ArtifactGenerator"} {
 		f.await("NAME-team "+kind+"/borrower", crossesOver)
 	}
 	f.wantDefaultAccountWithAKubeconfig()
-	f.await("NAME-team kustomization/ruler", "recording Flux's limits on tenants")
+	f.await("NAME-team Kustomization/ruler", "recording Flux's limits on tenants")
 	for _, platform := range []string{"root", "tenants", "flux"} {
-		f.await("NAME-flux kustomization/"+platform, "Ready=True")
+		f.await("NAME-flux Kustomization/"+platform, "Ready=True")
 	}
 	f.apply(fmt.Sprintf(nativeApp, "app", "native", "native/more"))
-	f.await("native kustomization/app", "Ready=True")
-	env.Kubectl(t, "wait", "--for=create", "clusterrole/native-more")
+	f.await("native Kustomization/app", "Ready=True")
+	env.SpaceIn(t, "").AwaitField("ClusterRole/native-more", "kind", "ClusterRole")
 
 	check(t, f.Write(map[string]string{"tenants/second.yaml": `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding,
   metadata: {name: second, namespace: native}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}}`}))
 	f.push("Put a tenant beside the native app")
-	f.await("NAME-flux kustomization/tenants", "take native out of exemptNamespaces")
+	f.await("NAME-flux Kustomization/tenants", "take native out of exemptNamespaces")
 	check(t, f.Remove("tenants/second.yaml"))
 
 	// Flux leaves git, the root is suspended, and the controller restarts.
 	check(t, f.Write(map[string]string{"flux/components.yaml": f.fill.Replace("{apiVersion: v1, kind: ConfigMap, metadata: {name: gone, namespace: NAME-flux}}")}))
 	f.push("Remove Flux")
-	env.Kubectl(t, "-n", "flags-flux", "wait", "--for=create", "configmap/gone")
+	env.SpaceIn(t, "flags-flux").AwaitField("ConfigMap/gone", "kind", "ConfigMap")
 	env.Kubectl(t, "-n", "flags-flux", "annotate", "kustomization/root", "fairlead.dev/suspend=test")
 	check(t, in.processes["kustomize-controller"].Stop())
 	f.apply(fmt.Sprintf(nativeApp, "by-hand", "NAME-team", "greedy"))
 	check(t, in.start(t, "kustomize-controller", t.TempDir()))
-	f.await("NAME-team kustomization/by-hand", asDefault)
+	f.await("NAME-team Kustomization/by-hand", asDefault)
 	f.wantTenantConfined()
 
 	env.Kubectl(t, "-n", system, "delete", "configmap", "fairlead-flux-limits")
-	for _, kind := range []string{"receiver", "alert", "imagepolicy", "imageupdateautomation", "artifactgenerator"} {
+	for _, kind := range []string{"Receiver", "Alert", "ImagePolicy", "ImageUpdateAutomation", "ArtifactGenerator"} {
 		f.await("NAME-team "+kind+"/borrower", "is gone")
 	}
-	f.await("NAME-team kustomization/greedy", "is gone")
-	f.await("NAME-team helmrelease/greedy", "is gone")
+	f.await("NAME-team Kustomization/greedy", "is gone")
+	f.await("NAME-team HelmRelease/greedy", "is gone")
 	f.apply(fmt.Sprintf(nativeApp, "meanwhile", "NAME-team", "greedy"))
-	f.await("NAME-team kustomization/meanwhile", "is gone")
+	f.await("NAME-team Kustomization/meanwhile", "is gone")
 	check(t, in.processes["helm-controller"].Stop())
 	f.apply(`{apiVersion: helm.fairlead.dev/v1, kind: HelmRelease, metadata: {name: meanwhile, namespace: NAME-team},
   spec: {interval: 1h, chart: {spec: {chart: charts/greedy, sourceRef: {kind: GitRepository, name: fleet}}}}}`)
 	check(t, in.start(t, "helm-controller", t.TempDir()))
-	f.await("NAME-team helmrelease/meanwhile", "is gone")
+	f.await("NAME-team HelmRelease/meanwhile", "is gone")
 	env.Kubectl(t, "-n", system, "create", "configmap", "fairlead-flux-limits")
-	env.Kubectl(t, "wait", "--for=create", "clusterrole/flags-greedy")
+	env.SpaceIn(t, "").AwaitField("ClusterRole/flags-greedy", "kind", "ClusterRole")
 }
 
 func TestAChartsFlagsAndPoliciesConfineTenants(t *testing.T) {
@@ -254,15 +270,15 @@ func TestAChartsFlagsAndPoliciesConfineTenants(t *testing.T) {
 	f := startFleet(t, "chart", "common", "chart")
 	f.bootstrap()
 	f.wantTenantConfined()
-	f.await("NAME-flux helmrelease/flux2", "Ready=True")
-	f.await("NAME-flux helmrelease/unsafe", "paramKind.apiVersion names one of Flux's API groups")
+	f.await("NAME-flux HelmRelease/flux2", "Ready=True")
+	f.await("NAME-flux HelmRelease/unsafe", "paramKind.apiVersion names one of Flux's API groups")
 }
 
 func TestAdmissionPoliciesForFluxCoverFairlead(t *testing.T) {
 	installForTenants(t)
 	f := startFleet(t, "policy", "common", "policy")
 	f.bootstrap()
-	f.await("NAME-flux kustomization/root", "Ready=True")
+	f.await("NAME-flux Kustomization/root", "Ready=True")
 	const release = `{apiVersion: helm.fairlead.dev/v1, kind: HelmRelease, metadata: {name: app, namespace: policy-team},
   spec: {interval: 1h, chartRef: {kind: OCIRepository, name: chart}, serviceAccountName: "%s"}}`
 	kubeconfig, err := env.Kubeconfig("admin", "system:masters")
@@ -285,10 +301,10 @@ func TestAdmissionPoliciesForFluxCoverFairlead(t *testing.T) {
 	check(t, create("", "--as=system:serviceaccount:fairlead-system:kustomize-controller"))
 
 	// Nor has the root recorded the tenant's flags for it.
-	f.await("NAME-flux kustomization/ruler", "Ready=False recording Flux's limits on tenants")
+	f.await("NAME-flux Kustomization/ruler", "Ready=False recording Flux's limits on tenants")
 
 	check(t, f.Write(map[string]string{"cluster/unsafe.yaml": `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy,
   metadata: {name: unsafe}, spec: {paramKind: {apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository}}}`}))
 	f.push("Add a policy that cannot be carried over")
-	f.await("NAME-flux kustomization/root", "Ready=False cluster/unsafe.yaml: ValidatingAdmissionPolicy/unsafe: it would not hold")
+	f.await("NAME-flux Kustomization/root", "Ready=False cluster/unsafe.yaml: ValidatingAdmissionPolicy/unsafe: it would not hold")
 }

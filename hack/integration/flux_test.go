@@ -49,21 +49,11 @@ func TestAFluxRepositoryRunsUnchanged(t *testing.T) {
 	get := func(namespace, object, path string) string {
 		return env.Kubectl(t, "-n", namespace, "get", object, "--ignore-not-found", "-o", "jsonpath="+path)
 	}
-	await := func(namespace, object, path, want string) {
-		t.Helper()
-		testenv.Eventually(t, func() error {
-			if got := get(namespace, object, path); got != want {
-				return fmt.Errorf("%s of %s is %q, not %q:\n%s", path, object, got, want, env.Kubectl(t, "get", "fairlead", "-A"))
-			}
-			return nil
-		})
-	}
 
-	const ready = `{.status.conditions[?(@.type=="Ready")].status}`
 	for _, app := range []string{"flux-system", "infrastructure", "apps", "shop", "tenants"} {
-		await("flux-system", "kustomization/"+app, ready, "True")
+		awaitConditions(t, "flux-system", "Kustomization/"+app, "Ready=True")
 	}
-	await("flux-system", "imageupdateautomation/shop", ready, "True")
+	awaitConditions(t, "flux-system", "ImageUpdateAutomation/shop", "Ready=True")
 	for _, c := range []struct{ what, namespace, object, path, want string }{
 		{"a chart from an OCIRepository", "network", "deployment/gateway", "{.spec.replicas}", "1"},
 		{"substituted values", "shop", "deployment/shop", "{.spec.replicas} {..args[0]}", "2 shop.prod.example.com"},
@@ -95,7 +85,12 @@ func TestAFluxRepositoryRunsUnchanged(t *testing.T) {
 		return nil
 	})
 	env.Kubectl(t, "-n", "flux-system", "annotate", "gitrepository/flux-system", "fairlead.dev/reconcile=now")
-	await("shop", "deployment/shop", "{..image}", registry.Host+"/shop:1.1.0")
+	testenv.Eventually(t, func() error {
+		if image := get("shop", "deployment/shop", "{..image}"); image != registry.Host+"/shop:1.1.0" {
+			return fmt.Errorf("the shop has the image %s", image)
+		}
+		return nil
+	})
 	if changed := run(t, repository.Bare, "git", "diff", "--shortstat", "main~", "main"); changed != "1 file changed, 1 insertion(+), 1 deletion(-)" {
 		t.Errorf("the new tag made this change: %s", changed)
 	}

@@ -73,6 +73,7 @@ func install(t *testing.T, wanted settings) *installation {
 	in := &installation{settings: wanted, processes: map[string]*testenv.Process{}, tokens: map[string]string{}, files: t.TempDir()}
 	logs, earlier := t.TempDir(), len(env.Requests(nil))
 	t.Cleanup(func() {
+		env.ReportOnFailure(t, "")
 		// A controller that is told to stop gives up its Lease, which takes a right too.
 		in.stop(t)
 		if !wanted.refusesTenants {

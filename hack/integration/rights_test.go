@@ -79,7 +79,7 @@ func (tr *tour) prune() {
 func (tr *tour) lendReleaseToFlux() {
 	const crd, release = "crd/helmreleases.helm.toolkit.fluxcd.io", "helmreleases.helm.toolkit.fluxcd.io/from-index"
 	tr.Kubectl("apply", "-f", "testdata/tour/flux-crd.yaml")
-	tr.Kubectl("wait", "--for=condition=Established", crd)
+	tr.AwaitEstablished(strings.TrimPrefix(crd, "crd/"))
 	tr.Apply("{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: from-index, namespace: @NS@, finalizers: [finalizers.fluxcd.io]}}")
 	tr.await("HelmRelease/from-index", "Ready", "False OwnershipConflict")
 	tr.Kubectl("patch", release, "--type=merge", "-p", `{"metadata": {"finalizers": null}, "spec": {"suspend": true}}`)

@@ -36,7 +36,8 @@ func TestMain(m *testing.M) {
 func runTests(m *testing.M) (err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	if env, err = testenv.Start(); err != nil {
+	// The command lists every kind at each step, and these tests have none of these groups.
+	if env, err = testenv.Start(testenv.WithoutCRDs("image.fairlead.dev", "notification.fairlead.dev")); err != nil {
 		return err
 	}
 	defer env.Stop()

@@ -91,6 +91,7 @@ func (w *world) installFairlead(name string) {
 }
 
 func (w *world) clearUp() {
+	env.ReportOnFailure(w.t, w.Namespace)
 	ctx := context.Background()
 	for _, obj := range slices.Concat(w.allOurs(), w.allTheirs(), w.list(workloadKinds[0])) {
 		// Suspended, it is given no finalizer again.
@@ -117,8 +118,6 @@ func (w *world) adopt(flags ...string) string {
 
 func (w *world) push() {
 	_, err := w.repository.Commit("Change something")
-	check(w.t, err)
-	_, err = w.repository.Push()
 	check(w.t, err)
 }
 

@@ -90,8 +90,6 @@ func (w *world) push(t *testing.T, files map[string]string) {
 	check(t, w.repository.Write(files))
 	_, err := w.repository.Commit("Change something")
 	check(t, err)
-	_, err = w.repository.Push()
-	check(t, err)
 }
 
 // run returns what a user would see of a command line, without the progress lines, which depend on time.

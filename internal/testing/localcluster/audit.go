@@ -52,11 +52,14 @@ func (r Request) String() string {
 }
 
 // Requests returns every request that arrived before the call, oldest first. It needs Options.Audit.
-func (c *Cluster) Requests() ([]Request, error) {
+func (c *Cluster) Requests() ([]Request, error) { return c.RequestsIn("") }
+
+// RequestsIn is Requests for one namespace or, given "", for all. It does not wait for a request that hangs elsewhere.
+func (c *Cluster) RequestsIn(namespace string) ([]Request, error) {
 	if c.audit == nil {
 		return nil, errors.New("the cluster was started without an audit log")
 	}
-	return c.audit.read()
+	return c.audit.read(namespace)
 }
 
 // auditLog follows the server's audit log. The server writes one line before it handles a request, so none that was
@@ -83,25 +86,37 @@ func (a *auditLog) flags() []string {
 	}
 }
 
-func (a *auditLog) read() ([]Request, error) {
+func (a *auditLog) read(namespace string) ([]Request, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if err := a.catchUp(); err != nil {
 		return nil, err
 	}
-	count := len(a.requests)
-	for deadline := time.Now().Add(probeTimeout); a.awaitsAnswer(count) && time.Now().Before(deadline); {
-		time.Sleep(5 * time.Millisecond)
+	var wanted []int
+	for index := range a.requests {
+		if namespace == "" || a.requests[index].Namespace == namespace {
+			wanted = append(wanted, index)
+		}
+	}
+	for a.awaitsAnswer(wanted) {
+		// Other readers need not wait for these requests.
+		a.mu.Unlock()
+		time.Sleep(10 * time.Millisecond)
+		a.mu.Lock()
 		if err := a.catchUp(); err != nil {
 			return nil, err
 		}
 	}
-	return slices.Clone(a.requests[:count]), nil
+	requests := make([]Request, len(wanted))
+	for i, index := range wanted {
+		requests[i] = a.requests[index]
+	}
+	return requests, nil
 }
 
-func (a *auditLog) awaitsAnswer(count int) bool {
+func (a *auditLog) awaitsAnswer(wanted []int) bool {
 	for _, index := range a.unanswered {
-		if index < count && time.Since(a.requests[index].Time) < probeTimeout {
+		if _, isWanted := slices.BinarySearch(wanted, index); isWanted && time.Since(a.requests[index].Time) < probeTimeout {
 			return true
 		}
 	}

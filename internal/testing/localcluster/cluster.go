@@ -28,6 +28,8 @@ type Options struct {
 	CRDFiles []string
 	// Audit records every request for Cluster.Requests.
 	Audit bool
+	// ServerEnv holds more environment variables for etcd and the API server, each as NAME=value.
+	ServerEnv []string
 }
 
 // Cluster is a running API server.
@@ -36,6 +38,7 @@ type Cluster struct {
 	Config *rest.Config
 
 	dir       string
+	serverEnv []string
 	authority *authority
 	audit     *auditLog
 	etcd      *Process
@@ -47,7 +50,7 @@ type Cluster struct {
 
 // Start returns once the API server is ready and serves the CRDs. The context bounds only the start.
 func Start(ctx context.Context, opts Options) (*Cluster, error) {
-	c := &Cluster{dir: opts.Dir}
+	c := &Cluster{dir: opts.Dir, serverEnv: opts.ServerEnv}
 	var err error
 	if c.authority, err = newAuthority(opts.Dir); err != nil {
 		return nil, fmt.Errorf("making the cluster's keys: %w", err)
@@ -153,7 +156,9 @@ func (c *Cluster) run(tool string, args ...string) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return StartProcess(exec.Command(path, args...), filepath.Join(c.dir, tool+".log"))
+	cmd := exec.Command(path, args...)
+	cmd.Env = append(cmd.Environ(), c.serverEnv...)
+	return StartProcess(cmd, filepath.Join(c.dir, tool+".log"))
 }
 
 // FindTool returns the absolute path of a program, looking in KUBEBUILDER_ASSETS and then on PATH.

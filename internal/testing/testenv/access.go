@@ -22,7 +22,8 @@ import (
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// Namespace creates a new namespace, named after the test. It lasts as long as the Env.
+// Namespace creates a new namespace, named after the test. It lasts as long as the Env. If the test fails, it prints
+// the statuses of the Fairlead objects there.
 func (e *Env) Namespace(t testing.TB) string {
 	t.Helper()
 	name := notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
@@ -30,6 +31,7 @@ func (e *Env) Namespace(t testing.TB) string {
 	if err := e.Client.Create(context.Background(), namespace); err != nil {
 		t.Fatalf("creating a namespace: %v", err)
 	}
+	t.Cleanup(func() { e.ReportOnFailure(t, namespace.Name) })
 	return namespace.Name
 }
 
@@ -119,8 +121,11 @@ type Request = localcluster.Request
 
 // Requests returns the requests that arrived before the call and pass the filter, oldest first. A nil filter passes all.
 // The list only grows, so slicing it at an earlier length gives what came since. It panics if the log is unreadable.
-func (e *Env) Requests(filter func(Request) bool) []Request {
-	requests, err := e.Cluster.Requests()
+func (e *Env) Requests(filter func(Request) bool) []Request { return e.RequestsIn("", filter) }
+
+// RequestsIn is Requests for one namespace. It does not wait for the requests that other tests keep hanging.
+func (e *Env) RequestsIn(namespace string, filter func(Request) bool) []Request {
+	requests, err := e.Cluster.RequestsIn(namespace)
 	if err != nil {
 		panic(err)
 	}

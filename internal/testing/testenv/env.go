@@ -22,6 +22,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	goruntime "runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -59,9 +60,13 @@ type Env struct {
 	dir             string
 	adminKubeconfig string
 
+	// reported holds the reports that ReportOnFailure has printed.
+	reported sync.Map
+
 	mu          sync.Mutex
 	controllers []*Process
 	servers     []*httptest.Server
+	others      []*Env
 }
 
 type settings struct{ skipsCRD func(file string) bool }
@@ -109,7 +114,9 @@ func Start(options ...Option) (*Env, error) {
 
 func (e *Env) start(crds []string) (err error) {
 	ctx := context.Background()
-	if e.Cluster, err = localcluster.Start(ctx, localcluster.Options{Dir: e.dir, CRDFiles: crds, Audit: true}); err != nil {
+	// The servers take most of the tests' processor time. Fewer threads and fewer collections save a good part of it.
+	serverEnv := []string{fmt.Sprint("GOMAXPROCS=", max(1, goruntime.GOMAXPROCS(0)/2)), "GOGC=300"}
+	if e.Cluster, err = localcluster.Start(ctx, localcluster.Options{Dir: e.dir, CRDFiles: crds, Audit: true, ServerEnv: serverEnv}); err != nil {
 		return err
 	}
 	e.Config = e.Cluster.Config
@@ -128,6 +135,18 @@ func (e *Env) start(crds []string) (err error) {
 	return e.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: RuntimeNamespace}})
 }
 
+// StartAnother is Start for a second cluster that several tests share. It stops with this one at the latest.
+func (e *Env) StartAnother(options ...Option) (*Env, error) {
+	other, err := Start(options...)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.others = append(e.others, other)
+	return other, nil
+}
+
 // Stop ends the controllers and the servers, and removes their files.
 func (e *Env) Stop() {
 	e.mu.Lock()
@@ -137,6 +156,9 @@ func (e *Env) Stop() {
 	}
 	for _, server := range e.servers {
 		server.Close()
+	}
+	for _, other := range e.others {
+		other.Stop()
 	}
 	if e.Cluster != nil {
 		e.Cluster.Stop()

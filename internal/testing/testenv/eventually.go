@@ -12,7 +12,7 @@ const patience = 90 * time.Second
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(patience)
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, 100*time.Millisecond) {
 		err := check()
 		if err == nil {
 			return

@@ -8,6 +8,8 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,22 +27,34 @@ func Await[O any, T interface {
 	core.Object
 }](s *Space, name string, expectations ...Expectation[T]) T {
 	s.t.Helper()
-	var obj T
+	var obj T = new(O)
 	Eventually(s.t, func() error {
+		// After the first look, any version that is no older will do. The server has those in its cache, at half the cost.
+		notOlder := &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: obj.GetResourceVersion()}}
 		obj = new(O)
-		if err := s.env.Client.Get(s.t.Context(), client.ObjectKey{Namespace: s.Namespace, Name: name}, obj); err != nil {
+		if err := s.env.Client.Get(s.t.Context(), client.ObjectKey{Namespace: s.Namespace, Name: name}, obj, notOlder); err != nil {
 			return err
 		}
 		for _, expect := range expectations {
 			if err := expect(obj); err != nil {
-				obj.SetManagedFields(nil)
-				text, _ := yaml.Marshal(obj)
-				return fmt.Errorf("%s: %w\n%s", name, err, text)
+				return unmetError{obj, err}
 			}
 		}
 		return nil
 	})
 	return obj
+}
+
+// unmetError prints its object only when it is read, since all but the last of a wait's errors are dropped.
+type unmetError struct {
+	obj   core.Object
+	cause error
+}
+
+func (e unmetError) Error() string {
+	e.obj.SetManagedFields(nil)
+	text, _ := yaml.Marshal(e.obj)
+	return fmt.Sprintf("%s: %v\n%s", e.obj.GetName(), e.cause, text)
 }
 
 // Condition expects a condition for the current generation whose message holds all fragments. An empty reason matches any.
@@ -126,6 +140,19 @@ func (s *Space) AwaitDeleted(refs ...string) {
 func (s *Space) AwaitGone(ref string) {
 	s.t.Helper()
 	s.AwaitField(ref, "kind", "<absent>")
+}
+
+// AwaitEstablished waits until a CRD is established. `kubectl wait` takes seconds for that.
+func (s *Space) AwaitEstablished(name string) {
+	s.t.Helper()
+	Eventually(s.t, func() error {
+		var crd apiextensionsv1.CustomResourceDefinition
+		err := s.env.Client.Get(s.t.Context(), client.ObjectKey{Name: name}, &crd)
+		if err == nil && !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) {
+			err = fmt.Errorf("%s is not established", name)
+		}
+		return err
+	})
 }
 
 // WantAbsent fails the test if an object exists.
