@@ -178,3 +178,15 @@ func TestAStatusSaysWhatItLeavesOut(t *testing.T) {
 		}
 	}
 }
+
+// A pass can end before it reaches the gate.
+func TestAnApprovalThatHasYetToBeReadChangesNoMessage(t *testing.T) {
+	t.Parallel()
+	app := newApp()
+	Gate(app, Proposal{Steps: steps(core.PlanDelete, 1), Reason: "risky"})
+	before := Describe(app, "Kustomization")
+	approve(app, app.Status.Plan.ID)
+	if after := Describe(app, "Kustomization"); after != before {
+		t.Errorf("got %s, want %s", after, before)
+	}
+}

@@ -100,7 +100,8 @@ func Describe(obj core.Deliverer, kind string) string {
 	if plan.Truncated {
 		text += ` (status.plan has only a part of it; "fairlead plan" shows all)`
 	}
-	if approval := strings.TrimSpace(obj.GetAnnotations()[core.ApproveAnnotation]); approval != "" && !wasUsed(obj.Delivery(), approval) {
+	approval := strings.TrimSpace(obj.GetAnnotations()[core.ApproveAnnotation])
+	if approval != "" && approval != plan.ID && !wasUsed(obj.Delivery(), approval) {
 		text += fmt.Sprintf(" (the approval %q is stale: it does not name this plan)", approval)
 	}
 	return text
