@@ -21,7 +21,7 @@ import (
 // +kubebuilder:rbac:groups=*,resources=*,verbs=list;watch
 // +kubebuilder:rbac:groups=helm.fairlead.dev,resources=helmreleases,verbs=get
 // +kubebuilder:rbac:groups=source.fairlead.dev,resources=helmcharts,verbs=get;create;patch;delete
-// +kubebuilder:rbac:groups=source.fairlead.dev,resources=gitrepositories;ocirepositories;buckets,verbs=patch
+// +kubebuilder:rbac:groups=source.fairlead.dev,resources=gitrepositories;ocirepositories;buckets;helmrepositories,verbs=patch
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;impersonate
 // +kubebuilder:rbac:groups=delivery.fairlead.dev,resources=planpages,verbs=create;deletecollection
 // +kubebuilder:rbac:groups="",resources=events,verbs=create;patch

@@ -16,7 +16,7 @@ import (
 // +kubebuilder:rbac:groups=kustomize.fairlead.dev,resources=kustomizations;kustomizations/status,verbs=patch
 // +kubebuilder:rbac:groups=*,resources=*,verbs=list;watch
 // +kubebuilder:rbac:groups=kustomize.fairlead.dev,resources=kustomizations,verbs=get
-// +kubebuilder:rbac:groups=source.fairlead.dev,resources=gitrepositories;ocirepositories;buckets,verbs=patch
+// +kubebuilder:rbac:groups=source.fairlead.dev,resources=gitrepositories;ocirepositories;buckets;helmrepositories;helmcharts,verbs=patch
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;impersonate
 // +kubebuilder:rbac:groups=delivery.fairlead.dev,resources=planpages,verbs=create;deletecollection
 // +kubebuilder:rbac:groups="",resources=events,verbs=create;patch

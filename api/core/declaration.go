@@ -28,10 +28,14 @@ type Declaration struct {
 	// +optional
 	Unknown []UnknownObjects `json:"unknown,omitempty"`
 
-	// For each kind of app, the newest resourceVersion among the children that were applied.
-	// A reader whose watch is behind that may not know all of them.
+	// The sources, ConfigMaps and Secrets that the app has yet to change, hashed like the objects.
 	// +optional
-	ChildVersions map[string]string `json:"childVersions,omitempty"`
+	PendingInputs []byte `json:"pendingInputs,omitempty"`
+
+	// The newest resourceVersion that was applied, for each kind of app or source, and for the
+	// newest ConfigMaps and Secrets by kind/namespace/name. A watch that is behind one has missed a change.
+	// +optional
+	AppliedVersions map[string]string `json:"appliedVersions,omitempty"`
 }
 
 // DeclarationInput is a source, ConfigMap or Secret at one version.

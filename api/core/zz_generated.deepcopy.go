@@ -141,8 +141,13 @@ func (in *Declaration) DeepCopyInto(out *Declaration) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
-	if in.ChildVersions != nil {
-		in, out := &in.ChildVersions, &out.ChildVersions
+	if in.PendingInputs != nil {
+		in, out := &in.PendingInputs, &out.PendingInputs
+		*out = make([]byte, len(*in))
+		copy(*out, *in)
+	}
+	if in.AppliedVersions != nil {
+		in, out := &in.AppliedVersions, &out.AppliedVersions
 		*out = make(map[string]string, len(*in))
 		for key, val := range *in {
 			(*out)[key] = val

@@ -71,6 +71,8 @@ type Memory struct {
 	waitingSince, conflictSince, deletedAt, handoverSince, askingSince, undeclaredSince time.Time
 	// moves is about the deletions that other apps are asked about.
 	moves ownership.Memory
+	// appliedInputs tells which sources, ConfigMaps and Secrets a build would change.
+	appliedInputs ownership.AppliedInputs
 	// warnedOfAsking says that the wait since askingSince has been warned of.
 	warnedOfAsking bool
 	// relabelAt is when a refused change of the install's id may be tried again.

@@ -110,7 +110,7 @@ func (a *App) declare(ctx context.Context) {
 	}
 	declarer := ownership.Declarer{
 		Index: a.Index, App: a.Object, Watches: a.Watches, Now: a.Now(), Cluster: &a.Cluster, Build: a.buildDeclared,
-		Recorded: func(id manifest.ID) bool { _, found := recorded[id]; return found },
+		Applied: &a.Memory.appliedInputs, Recorded: func(id manifest.ID) bool { _, found := recorded[id]; return found },
 	}
 	if !a.identified {
 		declarer.Cluster = a.clusterOnRecord(ctx)
@@ -123,8 +123,9 @@ func (a *App) declare(ctx context.Context) {
 func (a *App) buildDeclared(ctx context.Context, source sources.Source) (ownership.Build, error) {
 	build, err := a.backend.Declare(ctx, source)
 	for _, outcome := range a.LastRound().Outcomes {
-		if build.Applied && a.IsLocal() {
-			build.ChildVersions = ownership.NoteVersion(build.ChildVersions, outcome.Item.ID, outcome.Version)
+		build.AppliedVersions = ownership.NoteVersion(build.AppliedVersions, outcome.Item.ID, outcome.Version)
+		if outcome.Written != "" && outcome.Drift == "" {
+			a.Memory.appliedInputs.Note(outcome.Item.Manifest)
 		}
 	}
 	return build, err

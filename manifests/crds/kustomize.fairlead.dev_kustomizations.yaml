@@ -709,12 +709,12 @@ spec:
                 description: The objects that the newest inputs ask for. Other apps
                   do not delete them.
                 properties:
-                  childVersions:
+                  appliedVersions:
                     additionalProperties:
                       type: string
                     description: |-
-                      For each kind of app, the newest resourceVersion among the children that were applied.
-                      A reader whose watch is behind that may not know all of them.
+                      The newest resourceVersion that was applied, for each kind of app or source, and for the
+                      newest ConfigMaps and Secrets by kind/namespace/name. A watch that is behind one has missed a change.
                     type: object
                   cluster:
                     description: The cluster that the objects go to, unless it is
@@ -769,6 +769,11 @@ spec:
                     type: array
                   objects:
                     description: Six bytes of a hash of each object's id, sorted.
+                    format: byte
+                    type: string
+                  pendingInputs:
+                    description: The sources, ConfigMaps and Secrets that the app
+                      has yet to change, hashed like the objects.
                     format: byte
                     type: string
                   unknown:

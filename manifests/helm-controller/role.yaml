@@ -75,6 +75,7 @@ rules:
   resources:
   - buckets
   - gitrepositories
+  - helmrepositories
   - ocirepositories
   verbs:
   - patch

@@ -75,6 +75,8 @@ rules:
   resources:
   - buckets
   - gitrepositories
+  - helmcharts
+  - helmrepositories
   - ocirepositories
   verbs:
   - patch

@@ -247,7 +247,8 @@ func (f *Finder) wantedChart(name types.NamespacedName) *sourcev1.HelmChart {
 		chart.Annotations[metadataAnnotation] = fmt.Sprint(len(extra.Labels), ",", len(extra.Annotations))
 	}
 	maps.Copy(chart.Labels, tracker.HelmReleaseLabels.For(tracker.Owner{NamespacedName: f.App.Name}))
-	if request := f.Release.Annotations[core.ReconcileAnnotation]; request != "" {
+	// A request that has been answered must not undo a later one to the HelmChart, as from an app that is about to delete something.
+	if request := f.Release.Annotations[core.ReconcileAnnotation]; request != "" && request != f.Release.Status.LastHandledReconcileAt {
 		chart.Annotations[core.ReconcileAnnotation] = request
 	}
 	return chart

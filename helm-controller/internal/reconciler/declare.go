@@ -71,10 +71,12 @@ func (b *backend) Declare(ctx context.Context, source sources.Source) (ownership
 		obj := item.Manifest
 		obj.ID = item.ID
 		build.Objects = append(build.Objects, obj)
-		if released && b.IsLocal() && ownership.IsApp(item.ID) && !item.Resource.Empty() {
+		if released && b.IsLocal() && ownership.HasVersion(item.ID) && !item.Resource.Empty() {
 			// An object that cannot be looked up has no version, and is left out.
 			live, _ := b.Target.Lookup(ctx, b.Watches, item.Location, b.Spec.Interval)
-			build.ChildVersions = ownership.NoteVersion(build.ChildVersions, item.ID, live.Version)
+			build.AppliedVersions = ownership.NoteVersion(build.AppliedVersions, item.ID, live.Version)
+			// That watch may be behind the answer to Helm's write.
+			build.AppliedVersions = ownership.NoteVersion(build.AppliedVersions, item.ID, b.Memory.Monitor.Version(item.ID))
 		}
 	}
 	return build, nil

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,21 +44,29 @@ func NewReader(clients watch.Clients) *Reader {
 
 // Secret reads a Secret, and wakes sub when it appears, changes or goes.
 func (r *Reader) Secret(ctx context.Context, sub *watch.Subscriber, namespace, name string) (Data, error) {
-	return r.read(ctx, sub, "Secret", "secrets", types.NamespacedName{Namespace: namespace, Name: name})
+	return r.read(ctx, sub, "Secret", types.NamespacedName{Namespace: namespace, Name: name})
 }
 
 // ConfigMap is like Secret.
 func (r *Reader) ConfigMap(ctx context.Context, sub *watch.Subscriber, namespace, name string) (Data, error) {
-	return r.read(ctx, sub, "ConfigMap", "configmaps", types.NamespacedName{Namespace: namespace, Name: name})
+	return r.read(ctx, sub, "ConfigMap", types.NamespacedName{Namespace: namespace, Name: name})
 }
 
-func (r *Reader) read(ctx context.Context, sub *watch.Subscriber, kind, resource string, name types.NamespacedName) (Data, error) {
+// Lags reports whether the watch of a Secret or ConfigMap has yet to reach a resourceVersion.
+func (r *Reader) Lags(kind string, name types.NamespacedName, version string) bool {
+	return r.pool.Lags(scopeOf(kind, name), version)
+}
+
+func scopeOf(kind string, name types.NamespacedName) watch.Scope {
+	return watch.Scope{Resource: corev1.SchemeGroupVersion.WithResource(strings.ToLower(kind) + "s"), Namespace: name.Namespace, Name: name.Name}
+}
+
+func (r *Reader) read(ctx context.Context, sub *watch.Subscriber, kind string, name types.NamespacedName) (Data, error) {
 	// An empty part would widen the watch to other objects.
 	if name.Namespace == "" || name.Name == "" {
 		return Data{}, fmt.Errorf("%s %q: a namespace and a name are needed", kind, name)
 	}
-	scope := watch.Scope{Resource: corev1.SchemeGroupVersion.WithResource(resource), Namespace: name.Namespace, Name: name.Name}
-	view, err := r.pool.Feed(ctx, sub, scope).Get(sub, name)
+	view, err := r.pool.Feed(ctx, sub, scopeOf(kind, name)).Get(sub, name)
 	if err != nil {
 		return Data{}, fmt.Errorf("reading %s %s: %w", kind, name, err)
 	}

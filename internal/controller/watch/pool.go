@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,6 +93,21 @@ func (p *Pool[T]) Feed(ctx context.Context, sub *Subscriber, scope Scope) *Feed[
 	feed.settle(ctx, sub)
 	feed.checkReturning(sub)
 	return feed
+}
+
+// Lags reports whether the feed for scope has yet to reach a resourceVersion. It starts none, since a new feed is up to date.
+func (p *Pool[T]) Lags(scope Scope, version string) bool {
+	p.feeds.mu.Lock()
+	running := p.feeds.entries[scope]
+	p.feeds.mu.Unlock()
+	if running == nil {
+		return false
+	}
+	feed := running.value
+	feed.mu.Lock()
+	defer feed.mu.Unlock()
+	// Readers of a feed that has failed are told so.
+	return errors.Is(feed.err, errNotCaughtUp) || feed.err == nil && Older(feed.version, version)
 }
 
 func (p *Pool[T]) list(ctx context.Context, scope Scope, options metav1.ListOptions) (runtime.Object, error) {

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"path"
+	"slices"
+	"strings"
 	"time"
 
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -80,12 +82,14 @@ type app struct {
 	spec   [sha256.Size]byte
 	source sources.Ref
 	// values are the ConfigMaps and Secrets that its build reads.
-	values []core.DeclarationInput
+	values []sources.Ref
 	// paths is empty for a HelmRelease, since the text of a chart does not tell what it renders.
 	paths []string
 	// affixes and renames say that the spec changes the names in the files, in part or whole.
 	affixes, renames bool
 	namespace        string
+	// occupied are the namespaces that it has objects in. Only decodeApp sets them.
+	occupied []string
 	// declared is empty if it has published nothing.
 	declared core.Declaration
 	// version is the resourceVersion.
@@ -118,7 +122,7 @@ func appOf(obj core.Deliverer) *app {
 		patches, _ := json.Marshal(spec.Patches) //nolint:errchkjson // It was decoded from JSON.
 		a.paths, a.affixes, a.renames = PathsOf(&spec), spec.NamePrefix+spec.NameSuffix != "", renamePattern.Match(patches)
 		for _, ref := range cmp.Or(spec.PostBuild, &kustomizev1.PostBuild{}).SubstituteFrom {
-			a.values = append(a.values, core.DeclarationInput{Kind: ref.Kind, Namespace: name.Namespace, Name: ref.Name})
+			a.values = append(a.values, sources.Ref{Kind: ref.Kind, Namespace: name.Namespace, Name: ref.Name})
 		}
 	case *helmv1.HelmRelease:
 		spec := obj.Spec
@@ -133,7 +137,7 @@ func appOf(obj core.Deliverer) *app {
 			}
 		}
 		for _, ref := range spec.ValuesFrom {
-			a.values = append(a.values, core.DeclarationInput{Kind: ref.Kind, Namespace: name.Namespace, Name: ref.Name})
+			a.values = append(a.values, sources.Ref{Kind: ref.Kind, Namespace: name.Namespace, Name: ref.Name})
 		}
 	}
 	a.source.Namespace = cmp.Or(a.source.Namespace, name.Namespace)
@@ -149,7 +153,13 @@ func decodeApp(obj *unstructured.Unstructured) *app {
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, typed) != nil {
 		return nil
 	}
-	return appOf(typed)
+	a := appOf(typed)
+	for _, entry := range cmp.Or(typed.Delivery().Inventory, &core.Inventory{}).Entries {
+		if namespace, _, _ := strings.Cut(entry.ID, "_"); namespace != "" && !slices.Contains(a.occupied, namespace) {
+			a.occupied = append(a.occupied, namespace)
+		}
+	}
+	return a
 }
 
 // PathsOf returns the folders where the build of a Kustomization starts.

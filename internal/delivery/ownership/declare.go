@@ -1,10 +1,8 @@
 package ownership
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"reflect"
@@ -12,11 +10,9 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
-	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
@@ -42,26 +38,15 @@ const (
 // ErrBuilding is what a build returns while it runs beside the pass.
 var ErrBuilding = errors.New("the build has not ended")
 
-// hash stands for an object's id. A collision can only keep an object.
-type hash [6]byte
-
-func hashOf(id manifest.ID, more ...string) hash {
-	sum := sha256.Sum256(fmt.Append(nil, id.Encode(), more))
-	return hash(sum[:len(hash{})])
-}
-
-// anySpec is hashed with the id of an ArtifactGenerator whose spec an app sets. So is the digest of that spec.
-const anySpec = "spec"
-
 // Build is what an app's inputs render to, hooks aside.
 type Build struct {
 	// Withheld are the objects that a translation holds or skips.
 	Objects, Withheld []manifest.Object
 	// Secrets are the secret values that went in, and SecretNames the names that hold one. Either may be nil.
 	Secrets, SecretNames *redact.Set
-	// Applied says that the cluster has all of Objects. ChildVersions then has the newest resourceVersion of each kind of app among them.
-	Applied       bool
-	ChildVersions map[string]string
+	// Applied says that the cluster has all of Objects. AppliedVersions is made by NoteVersion.
+	Applied         bool
+	AppliedVersions map[string]string
 }
 
 // Declarer works out what one app declares.
@@ -76,6 +61,8 @@ type Declarer struct {
 	Build func(context.Context, sources.Source) (Build, error)
 	// Recorded reports whether an object is in the inventory.
 	Recorded func(manifest.ID) bool
+	// Applied lasts from one declaration to the next.
+	Applied *AppliedInputs
 }
 
 // declaration is a Declaration in the making.
@@ -99,11 +86,11 @@ func (d Declarer) Declare(ctx context.Context) (*core.Declaration, error) {
 	if err := cmp.Or(made.addOwn(ctx), made.unfinished, ctx.Err()); err != nil {
 		return nil, err
 	}
-	// The versions of children also change with their status, which is not worth a write.
+	// A version also changes with a status, which is not worth a write.
 	same := made.Declaration
-	same.ChildVersions = made.previous.ChildVersions
-	for kind, version := range same.ChildVersions {
-		if watch.Older(made.ChildVersions[kind], version) {
+	same.AppliedVersions = made.previous.AppliedVersions
+	for key, version := range same.AppliedVersions {
+		if watch.Older(made.AppliedVersions[key], version) {
 			return &made.Declaration, nil
 		}
 	}
@@ -119,8 +106,9 @@ func (d *declaration) addOwn(ctx context.Context) error {
 		return err
 	}
 	// The versions are read before the build, so that they are never newer than what was built.
-	for _, input := range d.self.values {
-		if input.Version, err = d.versionOf(ctx, d.Watches, input); err != nil {
+	for _, ref := range d.self.values {
+		input := core.DeclarationInput{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+		if input.Version, err = d.versionOf(ctx, d.Watches, ref); err != nil {
 			return err
 		}
 		d.Inputs = append(d.Inputs, input)
@@ -132,10 +120,9 @@ func (d *declaration) addOwn(ctx context.Context) error {
 	switch before := d.previous; {
 	case reason == "":
 		return d.addBuild(ctx, build, source)
-	case before.Generation == d.Generation && len(before.Objects) > 0 &&
-		len(before.Inputs) >= len(d.Inputs) && slices.Equal(before.Inputs[:len(d.Inputs)], d.Inputs):
-		// These inputs have been built before, so the failure says nothing about them.
-		d.Objects, d.Unknown, d.ChildVersions = before.Objects, before.Unknown, before.ChildVersions
+	case d.wasBuiltBefore():
+		// So the failure says nothing about these inputs.
+		d.Objects, d.Unknown, d.PendingInputs, d.AppliedVersions = before.Objects, before.Unknown, before.PendingInputs, before.AppliedVersions
 		for _, input := range before.Inputs[len(d.Inputs):] {
 			_, _, childErr := d.readSource(ctx, refOf(input))
 			err = cmp.Or(err, childErr)
@@ -144,6 +131,13 @@ func (d *declaration) addOwn(ctx context.Context) error {
 	}
 	d.Unknown = append(d.Unknown, unknownOf(d.self, reason, source))
 	return nil
+}
+
+// wasBuiltBefore reports whether the previous declaration lists the objects of the inputs that have been read so far.
+func (d *declaration) wasBuiltBefore() bool {
+	before := d.previous
+	return before.Generation == d.Generation && len(before.Objects) > 0 &&
+		len(before.Inputs) >= len(d.Inputs) && slices.Equal(before.Inputs[:len(d.Inputs)], d.Inputs)
 }
 
 // readSource makes a source an input, if the app may use it.
@@ -238,7 +232,9 @@ func reveals(secrets *redact.Set, text ...any) bool {
 }
 
 func (d *declaration) addBuild(ctx context.Context, build Build, source sources.Source) error {
-	d.ChildVersions = build.ChildVersions
+	if d.Declaration.Cluster == nil {
+		d.PendingInputs, d.AppliedVersions = pack(d.pendingInputs(build)), newestVersions(build.AppliedVersions)
+	}
 	var hashes []hash
 	for i, obj := range slices.Concat(build.Objects, build.Withheld) {
 		// The manifest of a cluster-scoped object may name a namespace, which the server drops.
@@ -261,33 +257,20 @@ func (d *declaration) addBuild(ctx context.Context, build Build, source sources.
 			}
 			continue
 		}
-		if d.Declaration.Cluster != nil || !core.IsFairleadGroup(obj.Group) || obj.Directives.Ignore {
-			continue
-		}
-		var generator sourcev1.ArtifactGenerator
-		if obj.Kind == sourcev1.ArtifactGeneratorKind && !obj.Directives.IfNotPresent &&
-			runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Content().Object, &generator) == nil {
-			// Until the cluster shows the spec, its digest would allow guessing a secret value in it.
-			if hashes = append(hashes, hashOf(obj.ID, anySpec)); build.Applied || !reveals(build.Secrets, obj.Content().Object["spec"]) {
-				hashes = append(hashes, hashOf(obj.ID, generator.Spec.Digest()))
-			}
-		}
-		if IsApp(obj.ID) && (!build.Applied || i >= len(build.Objects)) && len(d.Unknown) <= maxUnknown {
+		isApplied := build.Applied && i < len(build.Objects)
+		if IsApp(obj.ID) && !isApplied && d.Declaration.Cluster == nil && !obj.Directives.Ignore && len(d.Unknown) <= maxUnknown {
 			if err := d.addChild(ctx, build, obj, source); err != nil {
 				return err
 			}
 		}
 	}
 	if len(hashes) > maxHashes {
-		hashes, d.Unknown = nil, append(d.Unknown, unknownOf(d.self, "it has too many objects to list", source))
+		hashes, d.PendingInputs, d.Unknown = nil, nil, append(d.Unknown, unknownOf(d.self, "it has too many objects to list", source))
 	}
 	if len(d.Unknown) > maxUnknown {
 		d.Unknown = []core.UnknownObjects{{Reason: reasonTooMuch}}
 	}
-	slices.SortFunc(hashes, func(a, b hash) int { return bytes.Compare(a[:], b[:]) })
-	for _, h := range slices.Compact(hashes) {
-		d.Objects = append(d.Objects, h[:]...)
-	}
+	d.Objects = pack(hashes)
 	return nil
 }
 
@@ -299,7 +282,7 @@ func (d *declaration) addChild(ctx context.Context, build Build, obj manifest.Ob
 		return err
 	}
 	if live.Item != nil && (live.Item.spec == child.spec || obj.Directives.IfNotPresent) {
-		d.ChildVersions = NoteVersion(d.ChildVersions, obj.ID, live.Item.version)
+		d.AppliedVersions = NoteVersion(d.AppliedVersions, obj.ID, live.Item.version)
 		return nil
 	}
 	const reason = "its parent has not applied its spec yet"
@@ -339,18 +322,6 @@ func (d *declaration) declaredAt(child string) time.Time {
 		}
 	}
 	return d.Now
-}
-
-// NoteVersion returns versions with that of an applied object taken in, if it is an app.
-func NoteVersion(versions map[string]string, id manifest.ID, version string) map[string]string {
-	if !IsApp(id) || version == "" || watch.Older(version, versions[id.Kind]) {
-		return versions
-	}
-	if versions == nil {
-		versions = map[string]string{}
-	}
-	versions[id.Kind] = version
-	return versions
 }
 
 func inputOf(source sources.Source) core.DeclarationInput {

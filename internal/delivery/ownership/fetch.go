@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -12,12 +13,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
+	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/source/sources"
 )
 
 const (
-	// fetchTimeout bounds the wait for sources to look for new commits.
+	// fetchTimeout is how long all deletions wait for a source to look for news. After that, only those that its apps might want do.
 	fetchTimeout = 30 * time.Second
+	// longOutage is how long a source that is out of order holds up the deletions of apps that are only related to its own.
+	longOutage = 24 * time.Hour
 	// fetchGap is the least time between two requests to one source. One request serves all who were waiting.
 	// The gap grows with the number of sources.
 	fetchGap, fetchGapEach = 2 * time.Second, 20 * time.Millisecond
@@ -45,9 +49,9 @@ func nextFetchStep(source sources.Source, since, asked, now time.Time, gap time.
 		return err == nil && !at.Before(start) && at.Before(now.Add(maxSkew))
 	}
 	switch {
-	case !since.IsZero() && isAfter(source.Handled, since):
+	case isAfter(source.Handled, since):
 		return fetched
-	case since.IsZero() || !source.State.Reconciled || source.State.Suspended || !now.Before(since.Add(fetchTimeout)):
+	case !source.State.Reconciled || source.State.Suspended:
 		return cannotFetch
 	case isAfter(source.Requested, since) || isAfter(source.Requested, now.Add(-gap)) || now.Before(asked.Add(gap)):
 		return awaitFetch
@@ -55,37 +59,99 @@ func nextFetchStep(source sources.Source, since, asked, now time.Time, gap time.
 	return askToFetch
 }
 
-// awaitSources has the cluster's other sources look for new commits, and returns an error until they have.
-// It also returns doubts for the apps of a source that follows the same ref as the asker's, and has not reached its revision.
-func (x *Index) awaitSources(ctx context.Context, l lookup, since time.Time) (pending *PendingError, behind []doubt) {
+// awaitSources has the cluster's other sources look for news, and returns an error until they have.
+// It also returns doubts for the apps of those that take too long, or that are behind the asker's.
+func (x *Index) awaitSources(ctx context.Context, l lookup, memory *Memory) (pending *PendingError, doubts []doubt) {
+	if memory.since.IsZero() {
+		return nil, nil
+	}
 	maps.DeleteFunc(x.asked, func(_ sources.Ref, at time.Time) bool { return l.now.Sub(at) > fetchTimeout })
 	var ask []sources.Ref
-	// An asker with one repository has the commit that drops the objects. Of several, the others may be behind.
-	own := slices.DeleteFunc(slices.Clone(l.asker.lineage), func(source sources.Source) bool { return !source.State.Polls })
+	own := l.ownRepository()
 	for _, at := range l.places() {
 		gap := min(max(fetchGap, time.Duration(len(x.repositories[at]))*fetchGapEach), fetchTimeout/3)
 		for ref, users := range x.repositories[at] {
 			user := l.anyOf(users)
-			if user == nil || len(own) == 1 && own[0].Ref == ref {
+			if user == nil || ref == own {
 				continue
 			}
 			// A failure makes the source's apps outdated.
 			source, _ := x.Sources.Peek(ctx, user.sub, ref)
-			step := nextFetchStep(source, since, x.asked[ref], l.now, gap)
+			step, due := memory.noteStep(ref, nextFetchStep(source, memory.since, x.asked[ref], l.now, gap), l.now)
 			if step == askToFetch {
 				ask, x.asked[ref] = append(ask, ref), l.now
 			}
-			if reason := ref.String() + " has not looked for new commits yet"; step == askToFetch || step == awaitFetch {
-				if pending == nil || reason < pending.Reason {
-					pending = &PendingError{Reason: reason, Until: l.now.Add(fetchPoll)}
+			switch reason := ref.String() + " has not looked for changes yet"; {
+			case step == cannotFetch || step == fetched && source.State.Failing:
+				doubts = append(doubts, l.behindAsker(source, users)...)
+			case step == fetched:
+			case !l.now.Before(due):
+				for _, e := range l.receivers(users) {
+					d := e.doubtFor(reason + " (suspend it to go on)")
+					d.lapses, d.awaitsFetch = due.Add(longOutage), true
+					doubts = append(doubts, d)
 				}
-			} else if !since.IsZero() && (step == cannotFetch || source.State.Failing) {
-				behind = append(behind, l.behindAsker(source, users)...)
+			case pending == nil || reason < pending.Reason:
+				pending = &PendingError{Reason: reason, Until: l.now.Add(fetchPoll)}
 			}
 		}
 	}
 	go x.askToFetch(context.WithoutCancel(ctx), ask, l.now)
-	return pending, behind
+	slices.SortStableFunc(doubts, func(a, b doubt) int { return strings.Compare(a.Reason, b.Reason) })
+	return pending, doubts
+}
+
+// noteStep returns step and when the source is overdue, unless the source has fetched before.
+func (m *Memory) noteStep(ref sources.Ref, step fetchStep, now time.Time) (fetchStep, time.Time) {
+	switch due, known := m.due[ref]; {
+	case known && due.IsZero():
+		return fetched, due
+	case step == fetched:
+		// The apps have to answer for what it has found.
+		m.due[ref], m.cutoff = time.Time{}, 0
+	case !known && step != cannotFetch:
+		m.due[ref] = now.Add(fetchTimeout)
+	}
+	return step, m.due[ref]
+}
+
+// ownRepository names the source that has brought the commit which drops the objects, and so has nothing to add.
+// It is empty if the asker has several, of which some may be behind, or has a Helm repository, where each chart is published by itself.
+func (l lookup) ownRepository() sources.Ref {
+	own := slices.DeleteFunc(slices.Clone(l.asker.lineage), func(source sources.Source) bool { return !source.State.Polls })
+	if len(own) != 1 || own[0].Ref.Kind == sourcev1.HelmRepositoryKind {
+		return sources.Ref{}
+	}
+	return own[0].Ref
+}
+
+// isStuck reports whether a source has an artifact that it may be unable to replace by a newer one.
+func isStuck(source sources.Source) bool {
+	state := source.State
+	if source.Generated != nil {
+		return source.Generated.OldSpec && (state.Failing || state.Suspended)
+	}
+	return source.Artifact.Digest != "" && state.Reconciled && state.Failing && !state.Suspended
+}
+
+// stuckDoubts are about the apps whose last artifact may not be what their source is meant to have.
+func (l lookup) stuckDoubts() (doubts []doubt) {
+	own := l.ownRepository()
+	for _, e := range l.receivers(l.stuck) {
+		for _, source := range e.lineage {
+			if !isStuck(source) || source.Ref == own {
+				continue
+			}
+			d := e.doubtFor(source.Ref.String() + " is failing (repair or suspend it to go on)")
+			if made := source.Generated; made != nil {
+				d.Reason = fmt.Sprintf("the new spec of %s has not taken effect", made.Generator)
+			} else {
+				d.lapses = source.State.FailingSince.Add(longOutage)
+			}
+			doubts = append(doubts, d)
+		}
+	}
+	return doubts
 }
 
 // anyOf returns a user that an object could move to, which may be the asker, or nil.
@@ -104,7 +170,7 @@ func (l lookup) behindAsker(source sources.Source, users entrySet) (doubts []dou
 			continue
 		}
 		reason := fmt.Sprintf("%s has not caught up with revision %s", source.Ref, own.Artifact.Revision)
-		for _, e := range slices.SortedFunc(maps.Keys(users), func(a, b *entry) int { return a.id.Compare(b.id) }) {
+		for _, e := range sorted(users) {
 			if l.counts(e) {
 				doubts = append(doubts, e.doubtAbout(reason, own.Artifact, e.paths))
 			}
@@ -113,14 +179,14 @@ func (l lookup) behindAsker(source sources.Source, users entrySet) (doubts []dou
 	return doubts
 }
 
-// askToFetch only logs a failure, since the wait has a bound.
+// askToFetch only logs a failure, since a source that does not answer is asked again.
 func (x *Index) askToFetch(ctx context.Context, refs []sources.Ref, now time.Time) {
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, core.ReconcileAnnotation, now.UTC().Format(time.RFC3339Nano))
 	for _, ref := range refs {
 		source := x.Clients.Metadata.Resource(ref.Resource()).Namespace(ref.Namespace)
 		_, err := source.Patch(ctx, ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: core.LifecycleFieldManager})
 		if err != nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "asking a source to look for new commits", "source", ref.String())
+			logr.FromContextOrDiscard(ctx).Error(err, "asking a source to look for changes", "source", ref.String())
 		}
 	}
 }

@@ -16,7 +16,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller/refs"
 	"fairlead.dev/internal/controller/watch"
@@ -119,19 +118,8 @@ func (x *Index) follow(ctx context.Context, sub *watch.Subscriber, id manifest.I
 func (x *Index) update(ctx context.Context) error {
 	x.updates++
 	changed := map[manifest.ID]*app{}
-	defer func() {
-		for key := range x.changed.Range {
-			id, _ := key.(manifest.ID)
-			x.changed.Delete(id)
-			if _, isNewer := changed[id]; !isNewer && x.entries[id.Kind][id] != nil {
-				changed[id] = x.entries[id.Kind][id].app
-			}
-		}
-		// The watches are asked only once about a change, so this must not be cut short.
-		for id, a := range changed {
-			x.replace(context.WithoutCancel(ctx), id, a)
-		}
-	}()
+	// The watches are asked only once about a change, so this must not be cut short.
+	defer x.replaceAll(context.WithoutCancel(ctx), changed)
 	for _, kind := range []schema.GroupKind{Kustomization, HelmRelease} {
 		views, version, err := x.apps.Feed(ctx, x.sub, watch.Scope{Resource: resources[kind]}).Changed(x.sub)
 		if errors.Is(err, watch.ErrNotServed) {
@@ -149,8 +137,27 @@ func (x *Index) update(ctx context.Context) error {
 	return nil
 }
 
-// replace evaluates an app anew. a is nil if it is gone.
-func (x *Index) replace(ctx context.Context, id manifest.ID, a *app) {
+// replaceAll evaluates the apps that have changed, and those whose inputs have.
+func (x *Index) replaceAll(ctx context.Context, changed map[manifest.ID]*app) {
+	for again := true; again; clear(changed) {
+		for key := range x.changed.Range {
+			id, _ := key.(manifest.ID)
+			x.changed.Delete(id)
+			if _, isNewer := changed[id]; !isNewer && x.entries[id.Kind][id] != nil {
+				changed[id] = x.entries[id.Kind][id].app
+			}
+		}
+		again = false
+		for id, a := range changed {
+			// The watches may have shown only just now what it has applied, and so have outdated other apps.
+			e := x.replace(ctx, id, a)
+			again = again || e != nil && e.outdated == "" && len(a.declared.AppliedVersions) > 0
+		}
+	}
+}
+
+// replace evaluates an app anew. a is nil if it is gone, and so is the result.
+func (x *Index) replace(ctx context.Context, id manifest.ID, a *app) *entry {
 	old := x.entries[id.Kind][id]
 	if old != nil {
 		x.remove(old)
@@ -162,12 +169,13 @@ func (x *Index) replace(ctx context.Context, id manifest.ID, a *app) {
 	}
 	if a == nil {
 		old.sub.Release()
-		return
+		return nil
 	}
 	e := x.evaluate(ctx, old.sub, a)
 	e.follow(old, x.updates)
 	old.sub.Sweep()
 	x.add(e)
+	return e
 }
 
 const notBuilt = "has not built its newest inputs yet"
@@ -179,8 +187,8 @@ func (x *Index) evaluate(ctx context.Context, sub *watch.Subscriber, a *app) *en
 		e.outdated, e.reconfigured = notBuilt, true
 	}
 	for _, input := range a.declared.Inputs {
-		version, err := x.versionOf(ctx, sub, input)
-		isSource := input.Kind != "ConfigMap" && input.Kind != "Secret"
+		version, err := x.versionOf(ctx, sub, refOf(input))
+		isSource := !isValues(input.Kind)
 		if err == nil && isSource {
 			err = x.addLineage(ctx, e, refOf(input))
 		}
@@ -190,9 +198,10 @@ func (x *Index) evaluate(ctx context.Context, sub *watch.Subscriber, a *app) *en
 			e.outdated, e.reconfigured = notBuilt, e.reconfigured || !isSource
 		}
 	}
-	for kind, version := range a.declared.ChildVersions {
-		if watch.Older(x.versions[kind], version) {
-			e.outdated = "has children that have not been seen yet"
+	e.noteInputs()
+	for key, version := range a.declared.AppliedVersions {
+		if x.lags(key, version) {
+			e.outdated = "has applied changes that have not been seen yet"
 			sub.Wake(wakeDelay)
 		}
 	}
@@ -237,12 +246,12 @@ func (x *Index) addLineage(ctx context.Context, e *entry, ref sources.Ref) error
 	return err
 }
 
-func (x *Index) versionOf(ctx context.Context, sub *watch.Subscriber, input core.DeclarationInput) (string, error) {
+func (x *Index) versionOf(ctx context.Context, sub *watch.Subscriber, input sources.Ref) (string, error) {
 	read := x.Refs.ConfigMap
 	if input.Kind == "Secret" {
 		read = x.Refs.Secret
 	} else if input.Kind != "ConfigMap" {
-		source, err := x.Sources.Peek(ctx, sub, refOf(input))
+		source, err := x.Sources.Peek(ctx, sub, input)
 		return source.Artifact.Digest, err
 	}
 	data, err := read(ctx, sub, input.Namespace, input.Name)

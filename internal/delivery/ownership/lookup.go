@@ -2,7 +2,6 @@ package ownership
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -29,6 +28,8 @@ type Claim struct {
 	Until time.Time
 	// Redeclared says that the asker's parent is waiting to create it again, and so does not get further until it has gone.
 	Redeclared bool
+
+	awaitsFetch bool
 }
 
 // lookup holds the decisions of one question. It reads nothing but the table.
@@ -48,6 +49,21 @@ func (l lookup) places() []place {
 func (l lookup) isOther(e *entry) bool { return e.id != l.asker.id && l.mayClaim(e.app) }
 
 func (l lookup) counts(e *entry) bool { return e.appliesTo(l.cluster) && l.isOther(e) }
+
+// isHere reports whether e applies to the asker's cluster, or is a neighbour whose cluster is not known.
+func (l lookup) isHere(e *entry) bool {
+	return e.appliesTo(l.cluster) && slices.ContainsFunc(l.places(), func(at place) bool { return slices.Contains(e.places(), at) })
+}
+
+// receivers returns those of some apps that could get an object if their inputs changed, in a fixed order. The asker may be one.
+func (l lookup) receivers(apps entrySet) []*entry {
+	return slices.DeleteFunc(sorted(apps), func(e *entry) bool {
+		if e.id == l.asker.id {
+			return l.asker.terminating
+		}
+		return !l.isHere(e) || !l.isOther(e) || l.isDropped(e)
+	})
+}
 
 // awaited returns an app whose answer is missing, or nil. It prefers the last one, so that a message does not change needlessly.
 //
@@ -76,20 +92,12 @@ func (l lookup) awaited(last manifest.ID, cutoff int) *entry {
 
 // isConfiguredByApp reports whether an app applies e, or one of its sources, ConfigMaps or Secrets.
 func (l lookup) isConfiguredByApp(e *entry) bool {
-	var inputs []manifest.ID
-	for _, value := range e.values {
-		inputs = append(inputs, manifest.ID{Kind: value.Kind, Namespace: value.Namespace, Name: value.Name})
+	for h := range e.inputs {
+		if len(l.objects[objectKey{local, h}]) > 0 {
+			return true
+		}
 	}
-	for _, source := range e.lineage {
-		inputs = append(inputs, idOfSource(source.Ref))
-	}
-	return e.parent.Name != "" || slices.ContainsFunc(inputs, func(id manifest.ID) bool {
-		return len(l.objects[objectKey{local, hashOf(id)}]) > 0
-	})
-}
-
-func idOfSource(ref sources.Ref) manifest.ID {
-	return manifest.ID{Group: sourcev1.GroupVersion.Group, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+	return e.parent.Name != ""
 }
 
 // redeclared reports whether the asker is being deleted although its parent declares it, as when a rename is reverted.
@@ -136,16 +144,15 @@ func (l lookup) doubts() []doubt {
 		unnamed := d.id.Kind == HelmRelease.Kind && (d.Reason == reasonUnnamedChild || d.Reason == reasonTooMuch)
 		return d.Child == "" && !unnamed || l.asker.terminating
 	})
-	for _, e := range slices.SortedFunc(maps.Keys(doubtful), func(a, b *entry) int { return a.id.Compare(b.id) }) {
-		here := slices.ContainsFunc(l.places(), func(at place) bool { return slices.Contains(e.places(), at) }) && e.appliesTo(l.cluster)
+	for _, e := range sorted(doubtful) {
 		for _, d := range e.doubts {
 			neverComing := d.by() == l.asker.id && l.asker.terminating && !l.redeclared()
-			if (here || d.Remote) && !neverComing && l.isOther(e) && !l.isDropped(e) {
+			if (l.isHere(e) || d.Remote) && !neverComing && l.isOther(e) && !l.isDropped(e) {
 				all = append(all, d)
 			}
 		}
 	}
-	return append(all, l.generatorDoubts()...)
+	return slices.Concat(all, l.pendingDoubts(), l.stuckDoubts())
 }
 
 // isDropped reports whether e is about to be pruned, or goes with an app that is. Its doubts could then hold its own deletion.
@@ -175,22 +182,6 @@ func (l lookup) isDropped(e *entry) bool {
 	return false
 }
 
-// generatorDoubts finds an app that declares another spec for the asker's generator. The new one could put a file anywhere.
-func (l lookup) generatorDoubts() (doubts []doubt) {
-	if len(l.asker.lineage) == 0 || l.asker.lineage[0].Generated == nil {
-		return nil
-	}
-	made := l.asker.lineage[0].Generated
-	id := idOfSource(made.Generator)
-	for _, e := range l.objects[objectKey{local, hashOf(id, anySpec)}] {
-		if l.isOther(e) && !e.declares(hashOf(id, made.SpecDigest)) {
-			reason := fmt.Sprintf("the spec that it declares for %s has not taken effect", made.Generator)
-			doubts = append(doubts, doubt{entry: e, UnknownObjects: core.UnknownObjects{Reason: reason}, everything: true})
-		}
-	}
-	return doubts
-}
-
 // by names the app that may want the objects.
 func (d doubt) by() manifest.ID {
 	if child, err := manifest.ParseID(d.Child); err == nil {
@@ -202,8 +193,6 @@ func (d doubt) by() manifest.ID {
 // covers reports whether an object is among those of a doubt. found is what its files mention, or nil without any.
 func (l lookup) covers(d doubt, found *Mentions, id manifest.ID) bool {
 	switch {
-	case d.everything:
-		return true
 	case d.Until != nil:
 		// The asker's own child, or its next spec, holds up nobody else and needs no bound.
 		return l.now.Before(d.Until.Time) || slices.Contains([]manifest.ID{d.by(), d.id}, l.asker.id) || d.Child == "" && d.parent == l.asker.id
@@ -211,11 +200,13 @@ func (l lookup) covers(d doubt, found *Mentions, id manifest.ID) bool {
 		return false
 	case found != nil && !found.opaque:
 		return found.mayDeclare(id, d.UnknownObjects) || found.mayRender(id, d.Namespace, d.nearby)
+	case slices.Contains(d.namespaces, id.Namespace):
+		return true
 	case id.Namespace != "" && d.Namespace != "":
 		return id.Namespace == d.Namespace
 	}
 	// This could be any object, so it is heeded only where a move is likely.
-	return d.nearby
+	return d.nearby && (d.lapses.IsZero() || l.now.Before(d.lapses))
 }
 
 // isNearby reports whether e shares a namespace, a parent or a source with the asker, or if its parent does.
@@ -231,7 +222,8 @@ func (l lookup) isNearby(e *entry) bool {
 func (l lookup) sharesSource(e *entry) bool {
 	return slices.ContainsFunc(e.lineage, func(theirs sources.Source) bool {
 		return slices.ContainsFunc(l.asker.lineage, func(ours sources.Source) bool {
-			return ours.Ref == theirs.Ref || ours.Origin != "" && ours.Origin == theirs.Origin
+			// Charts from one repository have little to do with each other.
+			return ours.Ref == theirs.Ref && ours.Ref.Kind != sourcev1.HelmRepositoryKind || ours.Origin != "" && ours.Origin == theirs.Origin
 		})
 	})
 }

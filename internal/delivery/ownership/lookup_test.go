@@ -33,6 +33,7 @@ func entryOf(name string, edits ...func(*entry)) *entry {
 	for _, edit := range edits {
 		edit(e)
 	}
+	e.noteInputs()
 	return e
 }
 
@@ -51,20 +52,33 @@ func doubting(unknown core.UnknownObjects) func(*entry) {
 }
 
 func withValues(e *entry) {
-	e.values = []core.DeclarationInput{{Kind: values.Kind, Namespace: values.Namespace, Name: values.Name}}
+	e.values = []sources.Ref{{Kind: values.Kind, Namespace: values.Namespace, Name: values.Name}}
 }
 
-func outdatedLater(e *entry)   { e.outdated, e.since = notBuilt, 1 }
-func reconfigured(e *entry)    { e.reconfigured = true }
-func outdated(e *entry)        { e.outdated = notBuilt }
-func newSpec(e *entry)         { e.outdated, e.generation = notBuilt, 2 }
-func terminating(e *entry)     { e.terminating = true }
-func orphaning(e *entry)       { e.orphans = true }
-func notPruning(e *entry)      { e.keepsDropped = true }
-func withoutArtifact(e *entry) { e.lineage[0].Artifact.Digest = "" }
-func suspended(e *entry)       { e.suspended = true }
-func lost(e *entry)            { e.access.KubeConfig, e.declared.ClusterUnknown = &core.KubeConfig{}, true }
-func release(e *entry)         { e.id = IDOf(HelmRelease, nameOf(e.id)) }
+func changingValues(e *entry) { e.declared.PendingInputs = pack([]hash{hashOf(values)}) }
+
+func failingFor(outage time.Duration) func(*entry) {
+	return func(e *entry) {
+		e.lineage[0].State = sources.State{Reconciled: true, Polls: true, Failing: true, FailingSince: now.Add(-outage)}
+	}
+}
+
+func withNewGeneratorSpec(e *entry) { e.lineage[0].Generated = &sources.Generation{OldSpec: true} }
+func sourceSuspended(e *entry)      { e.lineage[0].State.Suspended = true }
+func ownersSource(e *entry)         { e.lineage[0].Ref = sources.Ref{Namespace: "shop", Name: "from"} }
+func occupyingShop(e *entry)        { e.occupied = []string{"shop"} }
+func targetingShop(e *entry)        { e.namespace = "shop" }
+func outdatedLater(e *entry)        { e.outdated, e.since = notBuilt, 1 }
+func reconfigured(e *entry)         { e.reconfigured = true }
+func outdated(e *entry)             { e.outdated = notBuilt }
+func newSpec(e *entry)              { e.outdated, e.generation = notBuilt, 2 }
+func terminating(e *entry)          { e.terminating = true }
+func orphaning(e *entry)            { e.orphans = true }
+func notPruning(e *entry)           { e.keepsDropped = true }
+func withoutArtifact(e *entry)      { e.lineage[0].Artifact.Digest = "" }
+func suspended(e *entry)            { e.suspended = true }
+func lost(e *entry)                 { e.access.KubeConfig, e.declared.ClusterUnknown = &core.KubeConfig{}, true }
+func release(e *entry)              { e.id = IDOf(HelmRelease, nameOf(e.id)) }
 func unseenForLong(e *entry) {
 	e.outdated, e.reconciled, e.created = notBuilt, false, now.Add(-firstFetch)
 }
@@ -88,7 +102,7 @@ func verdict(l lookup, id manifest.ID) string {
 		return "may move to " + claim.By.Name
 	}
 	for _, d := range l.doubts() {
-		if d.nearby = l.isNearby(d.entry); l.covers(d, nil, id) {
+		if d.nearby = d.nearby || l.isNearby(d.entry); l.covers(d, nil, id) {
 			return "may move to " + d.by().Name
 		}
 	}
@@ -183,6 +197,26 @@ func TestWhatBecomesOfAnObjectThatItsOwnerDrops(t *testing.T) {
 		{why: "and it has no namespace", id: role, others: []*entry{entryOf("shop/to", doubting(core.UnknownObjects{Namespace: "a"}))}, want: "may move to to"},
 		{why: "another kind has a secret name", others: []*entry{entryOf("shop/to", doubting(core.UnknownObjects{Kind: "Secret"}))}, want: "is deleted"},
 
+		{why: "a neighbour's source fails", others: []*entry{entryOf("shop/to", failingFor(time.Hour))}, want: "may move to to"},
+		{why: "a stranger's does", others: []*entry{entryOf("a/to", failingFor(time.Hour))}, want: "is deleted"},
+		{why: "a neighbour's has for long", others: []*entry{entryOf("shop/to", failingFor(longOutage))}, want: "is deleted"},
+		{why: "that of an app with objects here has", others: []*entry{entryOf("a/to", failingFor(longOutage), occupyingShop)}, want: "may move to to"},
+		{why: "that of an app for this namespace has", others: []*entry{entryOf("a/to", failingFor(longOutage), targetingShop)}, want: "may move to to"},
+		{why: "it fails and is suspended", others: []*entry{entryOf("shop/to", failingFor(0), sourceSuspended)}, want: "is deleted"},
+		{why: "it fails in another cluster", others: []*entry{entryOf("shop/to", failingFor(0), in(staging))}, want: "is deleted"},
+		{why: "it fails for an app that is dropped", others: []*entry{entryOf("shop/to", failingFor(0), childOf("shop/from"))}, want: "is deleted"},
+		{
+			why: "it is the one that has brought the commit", asker: []func(*entry){failingFor(0)},
+			others: []*entry{entryOf("shop/to", failingFor(0), ownersSource)}, want: "is deleted",
+		},
+		{why: "a suspended generator has a new spec", others: []*entry{entryOf("shop/to", withNewGeneratorSpec, sourceSuspended)}, want: "may move to to"},
+
+		{why: "a neighbour will change another's values", others: []*entry{entryOf("shop/x", changingValues), entryOf("a/to", withValues)}, want: "may move to to"},
+		{why: "a stranger will", others: []*entry{entryOf("a/x", changingValues), entryOf("a/to", withValues)}, want: "is deleted"},
+		{why: "nobody reads them", others: []*entry{entryOf("shop/x", changingValues), entryOf("shop/to")}, want: "is deleted"},
+		{why: "another tenant says so", others: []*entry{entryOf("tenant/x", changingValues), entryOf("shop/to", withValues)}, want: "is deleted"},
+		{why: "the owner's upgrade will", asker: []func(*entry){release, changingValues}, others: []*entry{entryOf("a/to", withValues)}, want: "may move to to"},
+
 		{why: "a new source is being fetched", others: []*entry{entryOf("a/to", doubting(core.UnknownObjects{Until: soon}))}, want: "may move to to"},
 		{why: "that has taken too long", others: []*entry{entryOf("shop/to", doubting(core.UnknownObjects{Until: past}))}, want: "is deleted"},
 		{
@@ -232,7 +266,7 @@ func TestALookupMeetsOnlyTheAppsThatConcernIt(t *testing.T) {
 		for _, e := range others {
 			l.remove(e)
 		}
-		if left := len(l.entries) + len(l.objects) + len(l.outdated) + len(l.doubtful); left > 0 {
+		if left := len(l.entries) + len(l.objects) + len(l.outdated) + len(l.doubtful) + len(l.readers); left > 0 {
 			t.Errorf("%d keys outlive their apps", left)
 		}
 	}
@@ -258,7 +292,7 @@ func TestWhatADeletionNeedsOfASource(t *testing.T) {
 		{"our request is on its way", sources.Source{State: running}, since, now.Add(-time.Second), awaitFetch},
 		{"the last request is no time", sources.Source{State: running, Requested: "now", Handled: "now"}, since, time.Time{}, askToFetch},
 		{"the last request lies in the future", sources.Source{State: running, Requested: at(time.Hour), Handled: at(time.Hour)}, since, time.Time{}, askToFetch},
-		{"it does not answer", sources.Source{State: running, Requested: at(-fetchTimeout)}, now.Add(-fetchTimeout), time.Time{}, cannotFetch},
+		{"it does not answer", sources.Source{State: running, Requested: at(-fetchTimeout)}, now.Add(-fetchTimeout), time.Time{}, awaitFetch},
 		{"it is suspended", sources.Source{State: sources.State{Reconciled: true, Suspended: true}}, since, time.Time{}, cannotFetch},
 		{"no controller has seen it", sources.Source{}, since, time.Time{}, cannotFetch},
 	} {

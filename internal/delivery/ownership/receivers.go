@@ -10,14 +10,11 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/source/sources"
 )
 
-const (
-	// settle lets the watches show what the asker has just applied, such as a chart's values.
-	settle = 100 * time.Millisecond
-	// followCommits is how long each new commit to the asker's source has the other apps asked anew.
-	followCommits = 2 * time.Minute
-)
+// followCommits is how long each new commit to the asker's source has the other apps asked anew.
+const followCommits = 2 * time.Minute
 
 // PendingError says that there is no answer yet. Whoever asked is woken when there may be one, or should ask again at Until.
 type PendingError struct {
@@ -46,6 +43,8 @@ type Memory struct {
 	// unclaimed are the objects that nobody wanted, and since is when the last one joined them.
 	unclaimed map[manifest.ID]bool
 	since     time.Time
+	// due holds when each source that is asked becomes overdue, or zero once it has looked.
+	due map[sources.Ref]time.Time
 	// cutoff is the first update after the sources have looked, or 0. artifact is what the asker had then.
 	cutoff   int
 	artifact string
@@ -53,12 +52,12 @@ type Memory struct {
 }
 
 // Receivers returns the claims on objects that the asker is about to delete. If one has none, it returns a *PendingError until
-// the cluster's other sources have looked for new commits, and after that its other apps have answered.
+// the cluster's other sources have looked for changes, and after that its other apps have answered.
 func (x *Index) Receivers(ctx context.Context, q Question, memory *Memory, ids []manifest.ID) (map[manifest.ID]Claim, error) {
 	var pending *PendingError
-	await := func(l lookup) (behind []doubt) {
-		pending, behind = x.await(ctx, l, q, memory)
-		return behind
+	await := func(l lookup) (doubts []doubt) {
+		pending, doubts = x.await(ctx, l, q, memory)
+		return doubts
 	}
 	claims, err := x.ask(ctx, q, ids, await)
 	if err == nil && memory.note(ids, claims, q.Now) {
@@ -85,35 +84,30 @@ func (m *Memory) AskAgain() { m.cutoff = 0 }
 func (m *Memory) note(ids []manifest.ID, claims map[manifest.ID]Claim, now time.Time) (grown bool) {
 	unclaimed := map[manifest.ID]bool{}
 	for _, id := range ids {
-		if _, claimed := claims[id]; !claimed {
+		// Were an object that waits for a slow source to join again later, that source would be asked anew for ever.
+		if claim, claimed := claims[id]; !claimed || claim.awaitsFetch {
 			unclaimed[id], grown = true, grown || !m.unclaimed[id]
 		}
 	}
 	if m.unclaimed = unclaimed; grown {
-		m.since, m.cutoff = now, 0
+		m.since, m.due, m.cutoff = now, map[sources.Ref]time.Time{}, 0
 	}
 	return grown
 }
 
 // await says what the unclaimed objects wait for, if anything.
 func (x *Index) await(ctx context.Context, l lookup, q Question, memory *Memory) (*PendingError, []doubt) {
-	pending, behind := x.awaitSources(ctx, l, memory.since)
+	pending, doubts := x.awaitSources(ctx, l, memory)
 	// The sources were read before this update, so that it shows what they have fetched.
 	if err := x.update(ctx); err != nil {
-		return &PendingError{Reason: err.Error(), Until: q.Now.Add(askAgain)}, behind
+		return &PendingError{Reason: err.Error(), Until: q.Now.Add(askAgain)}, doubts
 	}
 	// The others answer for their newest inputs, which may have an object back here.
 	if own := l.asker; own.outdated != "" || q.Artifact != "" && (len(own.lineage) == 0 || own.lineage[0].Artifact.Digest != q.Artifact) {
-		return &PendingError{Reason: Describe(own.id) + " " + cmp.Or(own.outdated, notBuilt), Until: q.Now.Add(askAgain)}, behind
-	}
-	isAlone := len(x.entries[Kustomization.Kind])+len(x.entries[HelmRelease.Kind]) <= 1
-	if until := memory.since.Add(settle); pending == nil && q.Now.Before(until) && !isAlone {
-		pending = &PendingError{Reason: "the other apps are being asked", Until: until}
+		return &PendingError{Reason: Describe(own.id) + " " + cmp.Or(own.outdated, notBuilt), Until: q.Now.Add(askAgain)}, doubts
 	}
 	if pending != nil {
-		// A source can join late, with an app that had not declared it yet. What it fetches has to be waited for too.
-		memory.cutoff = 0
-		return pending, behind
+		return pending, doubts
 	}
 	// A later commit may give the object to another app after all. But a stream of them must not hold the deletion for ever.
 	if memory.cutoff == 0 || memory.artifact != q.Artifact && q.Now.Before(memory.since.Add(followCommits)) {
@@ -121,9 +115,9 @@ func (x *Index) await(ctx context.Context, l lookup, q Question, memory *Memory)
 	}
 	if e := l.awaited(memory.awaited, memory.cutoff); e != nil {
 		memory.awaited = e.id
-		return &PendingError{Reason: Describe(e.id) + " " + e.outdated, Until: q.Now.Add(askAgain)}, behind
+		return &PendingError{Reason: Describe(e.id) + " " + e.outdated, Until: q.Now.Add(askAgain)}, doubts
 	}
-	return nil, behind
+	return nil, doubts
 }
 
 // ask returns the claims by the last declarations. It calls first with the index locked and up to date.
@@ -146,7 +140,7 @@ func (x *Index) ask(ctx context.Context, q Question, ids []manifest.ID, first fu
 		doubts = first(l)
 		claims, doubts, redeclared = l.claims(ids), append(l.doubts(), doubts...), l.redeclared()
 		for i, d := range doubts {
-			doubts[i].nearby = l.isNearby(d.entry)
+			doubts[i].nearby = d.nearby || l.isNearby(d.entry)
 		}
 		return nil
 	}()
@@ -161,8 +155,13 @@ func (x *Index) ask(ctx context.Context, q Question, ids []manifest.ID, first fu
 
 // addDoubt puts claim on the objects that d covers and that have none yet.
 func (x *Index) addDoubt(ctx context.Context, l lookup, d doubt, claim Claim, ids []manifest.ID, claims map[manifest.ID]Claim) {
-	if d.Until != nil && l.now.Before(d.Until.Time) {
+	switch {
+	case d.awaitsFetch:
+		claim.Until, claim.awaitsFetch = l.now.Add(askAgain), true
+	case d.Until != nil && l.now.Before(d.Until.Time):
 		claim.Until = d.Until.Time
+	case l.now.Before(d.lapses):
+		claim.Until = d.lapses
 	}
 	// A wrong path could mean any folder, but hardly the asker's, unless the app is its successor.
 	var except []string
@@ -205,9 +204,9 @@ func (x *Index) StillWants(ctx context.Context, q Question, owner, id manifest.I
 	if view.Item == nil || view.Item.terminating {
 		return false, err
 	}
-	// Its children do not matter here.
+	// What it has applied does not matter here.
 	a := *view.Item
-	a.declared.ChildVersions = nil
+	a.declared.AppliedVersions = nil
 	e := x.evaluate(ctx, q.Watches, &a)
 	switch {
 	case e.outdated != "":

@@ -2,7 +2,9 @@ package ownership
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"time"
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
@@ -23,6 +25,20 @@ type entry struct {
 	doubts       []doubt
 	// lineage holds its sources, and those that they are made from.
 	lineage []sources.Source
+	// inputs are those sources, their generators, and its ConfigMaps and Secrets.
+	inputs map[hash]sources.Ref
+}
+
+func (e *entry) noteInputs() {
+	e.inputs = map[hash]sources.Ref{}
+	for _, ref := range e.values {
+		e.inputs[hashOfInput(ref)] = ref
+	}
+	for _, source := range e.lineage {
+		if e.inputs[hashOfInput(source.Ref)] = source.Ref; source.Generated != nil {
+			e.inputs[hashOfInput(source.Generated.Generator)] = source.Generated.Generator
+		}
+	}
 }
 
 // follow carries on from the app's last entry, which is empty for a new app.
@@ -43,15 +59,24 @@ type doubt struct {
 	core.UnknownObjects
 	// files is the artifact that would mention them, if there is one.
 	files *core.Artifact
-	// everything says that it covers every object.
-	everything bool
+	// namespaces is where they are likely to be, besides the target namespace.
+	namespaces []string
+	// lapses, if set, is when it stops covering the objects of an app that is only nearby.
+	lapses time.Time
+	// awaitsFetch says that it is about a source which has not answered a request.
+	awaitsFetch bool
 	// nearby is set for one question, by isNearby.
 	nearby bool
 }
 
-// doubtAbout says that newer files are on their way to e.
+// doubtFor says that e may get other objects, of which nothing is known.
+func (e *entry) doubtFor(reason string) doubt {
+	return doubt{entry: e, UnknownObjects: unknownOf(e.app, reason, sources.Source{}), namespaces: e.occupied}
+}
+
+// doubtAbout says that e may get other objects from some files.
 func (e *entry) doubtAbout(reason string, files core.Artifact, paths []string) doubt {
-	d := doubt{entry: e, UnknownObjects: unknownOf(e.app, reason, sources.Source{})}
+	d := e.doubtFor(reason)
 	if d.Source != nil {
 		d.files, d.Paths = &files, paths
 	}
@@ -100,6 +125,10 @@ type objectKey struct {
 
 type entrySet = map[*entry]bool
 
+func sorted(entries entrySet) []*entry {
+	return slices.SortedFunc(maps.Keys(entries), func(a, b *entry) int { return a.id.Compare(b.id) })
+}
+
 // table indexes entries, so that no lookup walks over the apps.
 type table struct {
 	// entries are by kind.
@@ -110,12 +139,17 @@ type table struct {
 	outdated, doubtful map[place]entrySet
 	// repositories holds the sources that poll, with the apps that are built from them.
 	repositories map[place]map[sources.Ref]entrySet
+	// readers holds the apps by their inputs.
+	readers map[hash]entrySet
+	// changing are the apps that have yet to change an input, and stuck those with a source that is stuck.
+	changing, stuck entrySet
 }
 
 func newTable() table {
 	return table{
 		entries: map[string]map[manifest.ID]*entry{}, running: map[string]bool{}, objects: map[objectKey][]*entry{},
 		outdated: map[place]entrySet{}, doubtful: map[place]entrySet{}, repositories: map[place]map[sources.Ref]entrySet{},
+		readers: map[hash]entrySet{}, changing: entrySet{}, stuck: entrySet{},
 	}
 }
 
@@ -138,6 +172,15 @@ func (t *table) file(e *entry, present bool) {
 	if slices.ContainsFunc(e.doubts, func(d doubt) bool { return d.Remote }) {
 		set(t.doubtful, anywhere, e, true, present)
 	}
+	for h := range e.inputs {
+		set(t.readers, h, e, true, present)
+	}
+	if delete(t.changing, e); present && len(e.declared.PendingInputs) > 0 {
+		t.changing[e] = true
+	}
+	if delete(t.stuck, e); present && slices.ContainsFunc(e.lineage, isStuck) {
+		t.stuck[e] = true
+	}
 	set(t.outdated, anywhere, e, true, present && e.mayBeRetargeted())
 	for _, at := range e.places() {
 		set(t.outdated, at, e, true, present && e.outdated != "")
@@ -150,7 +193,7 @@ func (t *table) file(e *entry, present bool) {
 				set(t.repositories[at], source.Ref, e, true, present)
 			}
 		}
-		for h := range e.hashes {
+		for h := range unpack(e.declared.Objects) {
 			key := objectKey{at, h}
 			if present {
 				t.objects[key] = append(t.objects[key], e)
@@ -175,17 +218,4 @@ func set[K, I comparable, V any](outer map[K]map[I]V, key K, inner I, value V, p
 	}
 }
 
-func (a *app) hashes(yield func(hash) bool) {
-	for rest := a.declared.Objects; len(rest) >= len(hash{}) && yield(hash(rest)); {
-		rest = rest[len(hash{}):]
-	}
-}
-
-func (a *app) declares(h hash) bool {
-	for declared := range a.hashes {
-		if declared == h {
-			return true
-		}
-	}
-	return false
-}
+func (a *app) declares(h hash) bool { return contains(a.declared.Objects, h) }

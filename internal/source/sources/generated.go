@@ -19,9 +19,10 @@ import (
 
 // Generation says how an ArtifactGenerator made an artifact.
 type Generation struct {
-	Generator  Ref
-	SpecDigest string
-	Inputs     []sourcev1.ObservedSource
+	Generator Ref
+	// OldSpec says that the generator has been given another spec since.
+	OldSpec bool
+	Inputs  []sourcev1.ObservedSource
 	// Pending is the newer artifact of an ExternalArtifact that is suspended, or nil.
 	Pending *core.Artifact
 }
@@ -46,13 +47,14 @@ func projectGenerator(obj *unstructured.Unstructured) generator {
 	status, ref := whole.Status, Ref{Kind: sourcev1.ArtifactGeneratorKind, Namespace: whole.Namespace, Name: whole.Name}
 	projected := generator{offers: make(map[string]Source, len(status.Inventory)), failure: failureIn(status.Conditions)}
 	state := stateOf(whole.Generation, status.LifecycleStatus)
+	oldSpec := whole.Spec.Digest() != status.ObservedSpecDigest
 	var inputs []input
 	for _, observed := range status.ObservedSources {
 		inputs = append(inputs, input{ref: refOf(observed), digest: observed.Digest})
 	}
 	for _, entry := range status.Inventory {
 		projected.offers[entry.Name] = Source{Artifact: *entry.Artifact(), State: state, inputs: inputs, Generated: &Generation{
-			Generator: ref, SpecDigest: status.ObservedSpecDigest, Inputs: status.ObservedSources, Pending: entry.Pending,
+			Generator: ref, OldSpec: oldSpec, Inputs: status.ObservedSources, Pending: entry.Pending,
 		}}
 	}
 	return projected

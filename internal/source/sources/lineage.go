@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/errclass"
@@ -20,7 +21,8 @@ type State struct {
 	// SpecPending says that the controller has yet to act on the spec.
 	SpecPending        bool
 	Suspended, Failing bool
-	// Polls is true if the source follows something in a repository or bucket that can change.
+	FailingSince       time.Time
+	// Polls is true if the source follows something in a repository, registry or bucket that can change.
 	Polls bool
 }
 
@@ -28,6 +30,8 @@ type State struct {
 type input struct {
 	ref              Ref
 	digest, revision string
+	// pinned says that nothing new in it would be taken.
+	pinned bool
 }
 
 // Lag says that a source has not caught up with one that it is made from.
@@ -54,7 +58,9 @@ func (r *Reader) Lineage(ctx context.Context, sub *watch.Subscriber, source Sour
 			if err != nil {
 				return nil, nil, err
 			}
-			if is := now.Artifact; is.Digest != "" && is.Digest != in.digest && is.Revision != in.revision {
+			if in.pinned {
+				now.State.Polls, now.State.Failing = false, false
+			} else if is := now.Artifact; is.Digest != "" && is.Digest != in.digest && is.Revision != in.revision {
 				lags = append(lags, Lag{Behind: all[i], Ahead: now})
 			}
 			if !slices.ContainsFunc(all, func(known Source) bool { return known.Ref == in.ref }) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/fluxcd/pkg/apis/meta"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -109,6 +110,12 @@ func (r *Reader) Get(ctx context.Context, sub *watch.Subscriber, ref Ref) (Sourc
 	return source, nil
 }
 
+// Lags reports whether the watch of a kind has yet to reach a resourceVersion.
+func (r *Reader) Lags(kind, version string) bool {
+	scope := watch.Scope{Resource: Ref{Kind: kind}.Resource()}
+	return r.pool.Lags(scope, version) || r.generators.Lags(scope, version)
+}
+
 func (r *Reader) find(ctx context.Context, sub *watch.Subscriber, ref Ref) (Source, error) {
 	switch view, err := lookUp(ctx, sub, r.pool, ref); {
 	case errors.Is(err, watch.ErrNotServed):
@@ -145,6 +152,8 @@ func project(obj *unstructured.Unstructured) Source {
 			URL                           string                `json:"url"`
 			Ref                           map[string]any        `json:"ref"`
 			Include                       []sourcev1.GitInclude `json:"include"`
+			Type                          string                `json:"type"`
+			Version                       string                `json:"version"`
 		} `json:"spec"`
 		Status struct {
 			core.LifecycleStatus `json:",inline"`
@@ -161,18 +170,23 @@ func project(obj *unstructured.Unstructured) Source {
 		return Source{generator: name}
 	}
 	source := Source{Artifact: fields.Status.Artifact, failure: failureIn(fields.Status.Conditions)}
-	if ref, err := json.Marshal(fields.Spec.Ref); err == nil && fields.Spec.URL != "" {
+	kind := obj.GetKind()
+	if ref, err := json.Marshal(fields.Spec.Ref); err == nil && fields.Spec.URL != "" && kind != sourcev1.HelmRepositoryKind {
 		source.Origin = fields.Spec.URL + " " + string(ref)
 	}
-	kind := obj.GetKind()
 	if kind == sourcev1.ExternalArtifactKind {
 		return source
 	}
 	source.Requested, source.Handled = obj.GetAnnotations()[core.ReconcileAnnotation], fields.Status.LastHandledReconcileAt
 	source.State = stateOf(obj.GetGeneration(), fields.Status.LifecycleStatus)
-	source.State.Polls = kind != sourcev1.HelmChartKind && fields.Spec.Ref["commit"] == nil && fields.Spec.Ref["digest"] == nil
-	if from := fields.Spec.SourceRef; from != nil && from.Kind != sourcev1.HelmRepositoryKind {
-		source.inputs = []input{{ref: Ref{Kind: from.Kind, Namespace: obj.GetNamespace(), Name: from.Name}, revision: fields.Status.SourceRevision}}
+	source.State.Polls = fields.Spec.Ref["commit"] == nil && fields.Spec.Ref["digest"] == nil && fields.Spec.Type != sourcev1.HelmRepositoryTypeOCI
+	if from := fields.Spec.SourceRef; from != nil {
+		_, notExact := semver.StrictNewVersion(strings.TrimPrefix(fields.Spec.Version, "v"))
+		inRepository := from.Kind == sourcev1.HelmRepositoryKind
+		in := input{ref: Ref{Kind: from.Kind, Namespace: obj.GetNamespace(), Name: from.Name}, revision: fields.Status.SourceRevision}
+		in.pinned = inRepository && (notExact == nil || source.State.Suspended)
+		// A registry has no index, so there the HelmChart itself looks for new versions.
+		source.inputs, source.State.Polls = []input{in}, inRepository && !in.pinned && in.revision == ""
 	}
 	for i, include := range fields.Spec.Include[:min(len(fields.Spec.Include), len(fields.Status.Included))] {
 		ref := Ref{Kind: kind, Namespace: obj.GetNamespace(), Name: include.Repository.Name}
@@ -185,6 +199,9 @@ func stateOf(generation int64, status core.LifecycleStatus) State {
 	state := State{Generation: generation, Reconciled: status.ObservedGeneration > 0, Failing: lifecycle.IsFailing(status.Conditions)}
 	state.Suspended = apimeta.IsStatusConditionTrue(status.Conditions, core.SuspendedCondition)
 	state.SpecPending = state.Reconciled && !state.Suspended && status.ObservedGeneration != generation
+	if state.Failing {
+		state.FailingSince = apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition).LastTransitionTime.Time
+	}
 	return state
 }
 

@@ -749,7 +749,7 @@ spec:
                 x-kubernetes-list-type: map
               declared:
                 properties:
-                  childVersions:
+                  appliedVersions:
                     additionalProperties:
                       type: string
                     type: object
@@ -787,6 +787,9 @@ spec:
                       type: object
                     type: array
                   objects:
+                    format: byte
+                    type: string
+                  pendingInputs:
                     format: byte
                     type: string
                   unknown:

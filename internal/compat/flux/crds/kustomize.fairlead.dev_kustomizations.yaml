@@ -505,7 +505,7 @@ spec:
                 x-kubernetes-list-type: map
               declared:
                 properties:
-                  childVersions:
+                  appliedVersions:
                     additionalProperties:
                       type: string
                     type: object
@@ -543,6 +543,9 @@ spec:
                       type: object
                     type: array
                   objects:
+                    format: byte
+                    type: string
+                  pendingInputs:
                     format: byte
                     type: string
                   unknown:
