@@ -27,7 +27,7 @@ func Await[O any, T interface {
 	core.Object
 }](s *Space, name string, expectations ...Expectation[T]) T {
 	s.t.Helper()
-	var obj T = new(O)
+	obj := T(new(O))
 	Eventually(s.t, func() error {
 		// After the first look, any version that is no older will do. The server has those in its cache, at half the cost.
 		notOlder := &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: obj.GetResourceVersion()}}
