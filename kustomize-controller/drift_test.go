@@ -187,17 +187,17 @@ func TestDriftIsRepairedWhileTheBuildIsBroken(t *testing.T) {
 
 func TestAJobThatItsTTLRemovedIsNotRunAgain(t *testing.T) {
 	p := parallelProject(t)
-	p.commit(files{"app/job.yaml": job("once", "v1", "ttlSecondsAfterFinished: 0")})
+	p.commit(files{"app/job.yaml": job("once", "v1", shortTTL)})
 	p.declare("app", "wait: true")
 	p.await("app", progressing("Job/", "not completed"))
-	p.Delete("Job/once")
+	p.expireJob("once")
 	p.await("app", p.applied, healthy, synced)
 	p.commit(files{"app/a.yaml": configMap("a", "1")})
 	p.await("app", p.applied)
 	p.reconcileNow("app")
 	p.WantAbsent("Job/once")
 
-	p.commit(files{"app/job.yaml": job("once", "v2", "ttlSecondsAfterFinished: 0")})
+	p.commit(files{"app/job.yaml": job("once", "v2", shortTTL)})
 	p.AwaitField("Job/once", "kind", "Job")
 }
 

@@ -18,12 +18,13 @@ import (
 func TestARestartWritesNothingAndForgetsNothing(t *testing.T) {
 	p := newProject(t)
 	p.commit(files{
-		"app/all.yaml":   documents(ordinaryApp("web:1"), job("once", "v1", "ttlSecondsAfterFinished: 0")),
+		"app/all.yaml":   documents(ordinaryApp("web:1"), job("once", "v1", shortTTL)),
 		"report/a.yaml":  configMap("reported", "1"),
 		"stuck/web.yaml": deployment("stuck", "web:1"),
 		"held/data.yaml": claim("data", "fast"), "held/a.yaml": configMap("held", "1"),
 	})
 	p.deploy("app", "")
+	p.completeJob("once")
 	p.deploy("report", "sync: {selfHeal: false}")
 	p.deploy("held", "")
 	p.declare("stuck", "{wait: true, timeout: 1h}")
@@ -118,6 +119,8 @@ func TestACommitDuringARestartLeavesUnchangedManifestsAlone(t *testing.T) {
 	p.Apply(secretWith("vars", "pin", "v4711"))
 	p.commit(files{"jobs/secret.yaml": job("with-secret", "x${pin}", ttl), "report/secret.yaml": secretWith("login", "key", "in git")})
 	p.deploy("jobs", variablesFromSecret)
+	p.completeJob("done")
+	p.completeJob("with-secret")
 	p.deploy("report", "sync: {selfHeal: false}")
 	restartController(t, func() {
 		p.Delete("Job/with-secret")
@@ -156,7 +159,7 @@ func TestAFailedJobStaysFailedWhenItsTTLRemovesIt(t *testing.T) {
 
 	p.reconcileNow("app")
 	p.await("app", progressing("not completed"))
-	p.Delete("Job/migrate")
+	p.expireJob("migrate")
 	p.await("app", p.applied, healthy)
 }
 
@@ -165,7 +168,7 @@ func TestHealthIsFollowedAfterARestartWithABrokenBuild(t *testing.T) {
 	p.commit(files{"app/all.yaml": documents(deployment("web", "web:1"), job("once", "v1", "ttlSecondsAfterFinished: 5"))})
 	p.deploy("app", "")
 	p.finishRollout("web")
-	p.Delete("Job/once")
+	p.expireJob("once")
 	p.await("app", healthy)
 	restartController(t, func() { p.commit(files{"app/bad.yaml": "{"}) })
 	p.await("app", failing(meta.BuildFailedReason), healthy, outOfSync(meta.BuildFailedReason, "drift repair is paused"))

@@ -170,6 +170,10 @@ type InventoryEntry struct {
 	// +optional
 	Digest string `json:"digest,omitempty"`
 
+	// The object is a Job that has not been seen to complete.
+	// +optional
+	Incomplete bool `json:"incomplete,omitempty"`
+
 	// The object is a Job that has failed, and that its TTL may have removed.
 	// +optional
 	Failed bool `json:"failed,omitempty"`

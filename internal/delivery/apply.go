@@ -19,6 +19,7 @@ import (
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/errclass"
@@ -120,7 +121,7 @@ func (a *App) Request(revision *Revision, round Round) converge.Request {
 			digest := a.Inventory[item.ID].Digest
 			return digest != "" && digest == revision.Digests[item.Manifest.ID]
 		},
-		RunAgain: func(id manifest.ID) bool { return a.Requested && a.Inventory[id].Failed },
+		RunAgain: func(id manifest.ID) bool { return a.Requested && a.Inventory[id].Job != inventory.JobComplete },
 		MayAdopt: func(ctx context.Context, id manifest.ID, kind tracker.OwnerLabels, from types.NamespacedName) (bool, error) {
 			return a.mayAdopt(ctx, revision, id, ownership.IDOf(ownership.KindOf(kind), from))
 		},

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -10,8 +11,10 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/report"
 	"fairlead.dev/internal/delivery/rollout"
+	"fairlead.dev/internal/delivery/subjects"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
@@ -81,17 +84,39 @@ func (a *App) followHealth(ctx context.Context, admitted *Revision) error {
 	return nil
 }
 
+// subjectsOf leaves the revision out if no round has reported on its objects.
+func (a *App) subjectsOf(admitted *Revision, inWave func(manifest.Object) bool) subjects.Request {
+	request := subjects.Request{
+		Kinds: a.Target.Kinds, Owner: a.Owner(), Inventory: a.Inventory, Self: a.self(), Atomic: a.Spec.Atomic,
+		Wait: a.Spec.Wait, HealthChecks: a.Spec.HealthChecks, Namespace: cmp.Or(a.Spec.TargetNamespace, a.Name.Namespace),
+	}
+	if outcomes := a.LastRound().Outcomes; admitted != nil && (len(outcomes) > 0 || len(admitted.Objects) == 0) {
+		request.Revision = &subjects.Revision{
+			Outcomes: outcomes, Unchecked: admitted.Unchecked, Withheld: admitted.Withheld, Wait: admitted.Wait || admitted.Failed, InWave: inWave,
+		}
+	}
+	return request
+}
+
+// RecordJobs puts into the inventory how far Jobs were seen to get.
+func (a *App) RecordJobs(states map[manifest.ID]inventory.JobState) {
+	if a.Inventory.RecordJobs(states) {
+		a.StoreInventory()
+		a.mustSave = true
+	}
+}
+
 // checkHealth sets a.health, unless the cluster cannot be reached. It looks again before the interval only while Ready is waiting.
 func (a *App) checkHealth(ctx context.Context, admitted *Revision, inWave func(manifest.Object) bool, waiting bool) error {
 	if err := a.repairDrift(ctx, admitted); err != nil {
 		return err
 	}
-	list := a.listSubjects(ctx, admitted, inWave)
-	if err := list.outage.Err(); err != nil {
+	list, err := subjects.List(ctx, a.subjectsOf(admitted, inWave))
+	if err != nil {
 		return err
 	}
 	check := health.Check{
-		Target: a.Target, Watches: a.Watches, Subjects: list.subjects, Now: a.Now(), Interval: a.Spec.Interval,
+		Target: a.Target, Watches: a.Watches, Subjects: list.Subjects, Now: a.Now(), Interval: a.Spec.Interval,
 		Overdue: a.isOverdue(), NotWaiting: !waiting, OmitMessages: admitted == nil && a.Spec.UsesSecrets,
 	}
 	if admitted != nil {
@@ -101,17 +126,16 @@ func (a *App) checkHealth(ctx context.Context, admitted *Revision, inWave func(m
 	if a.WakeAt(found.WakeAt); found.Outage != nil {
 		return found.Outage
 	}
-	for _, problem := range list.unlocated {
+	for _, problem := range list.Unlocated {
 		if found.AddPending(problem, check.Overdue); waiting && !check.Overdue {
 			a.WakeAt(a.Now().Add(unknownKindRetry))
 		}
 	}
-	for id, failed := range found.FailedJobs {
-		if entry, found := a.Inventory[id]; found && entry.Failed != failed {
-			entry.Failed = failed
-			a.Inventory[id] = entry
-			a.StoreInventory()
-		}
+	// A TTL starts only once it is saved how the Job has ended, which the end of this pass does at the latest.
+	if a.RecordJobs(found.Jobs); found.TTLsDue && a.mustSave {
+		a.WakeAt(a.Now())
+	} else if found.TTLsDue {
+		a.WakeAt(a.Memory.Monitor.StartTTLs(ctx, check))
 	}
 	a.health = &found
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/converge"
+	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/manifest"
@@ -86,8 +87,8 @@ func (a *App) entryAfter(revision *Revision, outcome converge.Outcome) inventory
 	} else if outcome.Touched {
 		entry.Digest = ""
 	}
-	if outcome.Written == apply.Create || outcome.Written == apply.Recreate {
-		entry.Failed = false
+	if (outcome.Written == apply.Create || outcome.Written == apply.Recreate) && outcome.Item.GroupKind() == health.JobKind {
+		entry.Job = inventory.JobIncomplete
 	}
 	return entry
 }

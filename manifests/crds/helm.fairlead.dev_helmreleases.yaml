@@ -1358,6 +1358,10 @@ spec:
                         id:
                           description: The object, as <namespace>_<name>_<group>_<kind>.
                           type: string
+                        incomplete:
+                          description: The object is a Job that has not been seen
+                            to complete.
+                          type: boolean
                         keep:
                           description: The manifest asks that the object is never
                             pruned.

@@ -3251,6 +3251,10 @@ spec:
                         id:
                           description: The object, as <namespace>_<name>_<group>_<kind>.
                           type: string
+                        incomplete:
+                          description: The object is a Job that has not been seen
+                            to complete.
+                          type: boolean
                         keep:
                           description: The manifest asks that the object is never
                             pruned.
@@ -5770,6 +5774,10 @@ spec:
                         id:
                           description: The object, as <namespace>_<name>_<group>_<kind>.
                           type: string
+                        incomplete:
+                          description: The object is a Job that has not been seen
+                            to complete.
+                          type: boolean
                         keep:
                           description: The manifest asks that the object is never
                             pruned.

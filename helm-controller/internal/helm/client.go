@@ -150,7 +150,7 @@ func (c *client) Update(originals, targets kube.ResourceList, options ...kube.Cl
 	withholdTTLs(targets)
 	orderChildren(targets)
 	result, err := c.Interface.Update(originals.Intersect(targets), targets, options...)
-	if err != nil {
+	if s.noteCompleteJobs(targets); err != nil {
 		return result, err
 	}
 	// A deletion that fails stays in the inventory, where the owner finds and reports it.

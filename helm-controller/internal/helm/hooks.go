@@ -21,6 +21,7 @@ import (
 	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/hooks"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/jobttl"
 )
 
@@ -92,6 +93,16 @@ func withholdTTLs(resources kube.ResourceList) {
 	for _, info := range resources {
 		if obj, ok := info.Object.(*unstructured.Unstructured); ok {
 			jobttl.Withhold(obj)
+		}
+	}
+}
+
+// noteCompleteJobs goes by the server's answers to Helm's writes.
+func (s *session) noteCompleteJobs(resources kube.ResourceList) {
+	for _, info := range resources {
+		obj, ok := info.Object.(*unstructured.Unstructured)
+		if at := locationOf(info); ok && at.GroupKind() == health.JobKind && obj.GetUID() != "" && health.JobOutcome(obj).Phase == health.Ready {
+			s.outcome.Jobs[at.ID] = inventory.JobComplete
 		}
 	}
 }

@@ -75,6 +75,8 @@ type Outcome struct {
 	Transient bool
 	// Monitor knows the objects that the job waited for. It may be nil.
 	Monitor *health.Monitor
+	// Jobs has the state in which Jobs were last seen. One that has its TTL already may be gone by now.
+	Jobs map[manifest.ID]inventory.JobState
 	// Deferred are the suspended objects that the job left out, and Pruned those it deleted.
 	Deferred, Pruned []manifest.ID
 	// Retained are the objects that Undo left, and that stay on record.
@@ -143,7 +145,7 @@ func (r *Runner) Start(setting Setting, work Work) *Job {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	job := &Job{cancel: cancel, answer: make(chan []prune.Leftover, 1)}
 	s := &session{Setting: setting, job: job, runner: r, turn: r.newTurn(), pause: &pause{}, started: time.Now()}
-	s.ctx = s.fenced(ctx)
+	s.ctx, s.outcome.Jobs = s.fenced(ctx), map[manifest.ID]inventory.JobState{}
 	if setting.Stored.Newest != nil {
 		s.compatibility = setting.Stored.Newest.Compatibility
 	}

@@ -21,6 +21,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 )
@@ -141,6 +142,17 @@ func (r *Release) Inventory() inventory.Set {
 		set[item.ID] = inventory.Entry{Version: item.Manifest.Version, Keep: item.Manifest.Directives.NoPrune}
 	}
 	return set
+}
+
+// PendingJobs returns the state of the revision's Jobs before it is written. Helm creates each one that is gone.
+func (r *Release) PendingJobs() map[manifest.ID]inventory.JobState {
+	states := map[manifest.ID]inventory.JobState{}
+	for _, item := range r.Items {
+		if item.GroupKind() == health.JobKind {
+			states[item.ID] = inventory.JobIncomplete
+		}
+	}
+	return states
 }
 
 // HasValues reports whether the revision was made with values. With preserve,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -65,6 +66,7 @@ func (s *session) awaitHealthy(monitor *health.Monitor, subjects []health.Subjec
 			Target: s.Connection.Target, Watches: s.watches, Subjects: subjects, Secrets: s.Secrets,
 			Now: time.Now(), Interval: unwatchedGap, Overdue: overdue,
 		})
+		maps.Copy(s.outcome.Jobs, report.Jobs)
 		return report.Gating, report.WakeAt, nil
 	})
 }

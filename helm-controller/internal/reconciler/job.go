@@ -187,6 +187,7 @@ func (b *backend) spareTakenOver(ctx context.Context, at cluster.Location) (stri
 
 func (b *backend) recordProposal(job *job, snapshot helmv1.Snapshot) {
 	b.record(job.stored.Identity, b.answer.proposal.Release, snapshot)
+	b.RecordJobs(b.answer.proposal.Release.PendingJobs())
 	job.admitted, job.failuresBefore = &snapshot, b.failureCounts()
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -196,7 +195,10 @@ func (b *backend) record(identity helmv1.ReleaseIdentity, release *helm.Release,
 	older := slices.DeleteFunc(status.History, func(other helmv1.Snapshot) bool { return other.Version >= snapshot.Version })
 	status.History = append([]helmv1.Snapshot{snapshot}, older[:min(len(older), snapshotsToKeep-1)]...)
 	status.ReleaseIdentity = identity
-	maps.Copy(b.Inventory, release.Inventory())
+	for id, entry := range release.Inventory() {
+		entry.Job = b.Inventory[id].Job
+		b.Inventory[id] = entry
+	}
 	b.StoreInventory()
 }
 

@@ -60,7 +60,7 @@ type Request struct {
 	AlreadyApplied bool
 	// WasApplied, if set, says the same of one object.
 	WasApplied func(item apply.Item) bool
-	// RunAgain, if set, says whether a Job that its TTL has removed is created anew.
+	// RunAgain, if set, says whether a Job with a TTL that is gone is created anew.
 	RunAgain func(id manifest.ID) bool
 
 	// Predecessor, if set, has Preview judge the objects that have no owner yet as they will be once

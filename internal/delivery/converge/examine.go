@@ -65,7 +65,7 @@ func (r *round) probe(ctx context.Context, s *step) bool {
 }
 
 func (r *round) examineAbsent(ctx context.Context, s *step) error {
-	if s.repair && s.Item.GroupKind() == health.JobKind && health.HasTTL(s.Item.Manifest.Content()) {
+	if s.repair && health.HasTTL(s.Item.Manifest) {
 		if r.repairOnly || r.RunAgain == nil || !r.RunAgain(s.Item.ID) {
 			r.settle(ctx, s, nil, Skipped, "", never)
 			return nil

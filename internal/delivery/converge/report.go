@@ -17,7 +17,7 @@ const (
 	Unapplied Verdict = iota
 	// InSync objects equal their manifests.
 	InSync
-	// Skipped objects need nothing: they are marked so, or are finished Jobs.
+	// Skipped objects need nothing: they are marked so, or are Jobs with a TTL that are gone.
 	Skipped
 	// Drifted objects differ, and are left so for now.
 	Drifted

@@ -15,6 +15,7 @@ import (
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 )
@@ -72,9 +73,9 @@ type entry struct {
 	watchedVersion string
 	// readyGeneration is the UID and generation that were last seen Ready.
 	readyGeneration string
-	hasTTL          bool
-	// withheld is set for a Job that has ended and has yet to get its TTL.
-	withheld     *withheldTTL
+	// jobState and ttl are those of a Job as it was last seen. ttl is nil if it has none.
+	jobState     inventory.JobState
+	ttl          *ttl
 	unreadySince time.Time
 	readAt       time.Time
 	gap          time.Duration
@@ -116,14 +117,15 @@ func (e *entry) trackUnreadySince(now time.Time) {
 }
 
 func (e *entry) judge(obj *unstructured.Unstructured, rules Rules) {
-	e.withheld = withheldTTLOf(obj)
 	if obj == nil {
 		wasAbsent := e.version == "" && !e.readAt.IsZero()
 		switch e.version = ""; {
 		case wasAbsent:
-		case e.hasTTL && e.verdict.Phase != Failed:
+		case e.ttl != nil && e.jobState == inventory.JobComplete:
 			e.verdict = Verdict{}
-		case e.hasTTL:
+		case e.ttl != nil && e.jobState == inventory.JobIncomplete:
+			e.verdict = Verdict{Failed, LostJob}
+		case e.ttl != nil:
 		case e.readyGeneration != "":
 			e.verdict = Verdict{Unready, "it no longer exists"}
 		default:
@@ -131,7 +133,10 @@ func (e *entry) judge(obj *unstructured.Unstructured, rules Rules) {
 		}
 		return
 	}
-	e.verdict, e.version, e.pods, e.hasTTL = Assess(obj, rules), obj.GetResourceVersion(), podSelector(obj), HasTTL(obj)
+	e.verdict, e.version, e.pods = Assess(obj, rules), obj.GetResourceVersion(), podSelector(obj)
+	if e.jobState, e.ttl = inventory.JobComplete, nil; obj.GroupVersionKind().GroupKind() == JobKind {
+		e.judgeJob(obj)
+	}
 	as := fmt.Sprint(obj.GetUID(), obj.GetGeneration())
 	switch {
 	case e.verdict.Phase == Ready:
@@ -144,7 +149,7 @@ func (e *entry) judge(obj *unstructured.Unstructured, rules Rules) {
 
 // Check reads the subjects that have changed since they were last judged, and sums all up.
 func (m *Monitor) Check(ctx context.Context, check Check) Report {
-	report := Report{All: Summary{State: core.Healthy}, Gating: Summary{State: core.Healthy}, FailedJobs: map[manifest.ID]bool{}}
+	report := Report{All: Summary{State: core.Healthy}, Gating: Summary{State: core.Healthy}, Jobs: map[manifest.ID]inventory.JobState{}}
 	wanted := make(map[manifest.ID]bool, len(check.Subjects))
 	var outage cluster.Outage
 	for _, subject := range check.Subjects {
@@ -161,10 +166,11 @@ func (m *Monitor) Check(ctx context.Context, check Check) Report {
 			report.noteUnread(subject, err)
 		} else {
 			e.applyIfAbsent(subject, check.Now)
-			e.startTTL(ctx, check, subject, &report)
 		}
-		if err == nil && subject.GroupKind() == JobKind {
-			report.FailedJobs[subject.ID] = e.verdict.Phase == Failed && (e.hasTTL || e.withheld != nil || e.version == "")
+		// A hook has no TTL while it runs, and must get no mark that nobody would take away.
+		if subject.GroupKind() == JobKind && e.version != "" && (e.ttl != nil || e.jobState == inventory.JobComplete) {
+			report.Jobs[subject.ID] = e.jobState
+			report.TTLsDue = report.TTLsDue || e.awaitsTTL(subject)
 		}
 		if e.verdict.Phase != Ready {
 			report.addProblem(ctx, check, subject, e)
@@ -183,7 +189,7 @@ func (c Check) retryGap(subject Subject, err error) time.Duration {
 }
 
 func (e *entry) applyIfAbsent(subject Subject, now time.Time) {
-	if subject.IfAbsent != nil && e.version == "" && e.verdict.Phase != Failed {
+	if subject.IfAbsent != nil && e.version == "" && e.jobState != inventory.JobFailed {
 		e.verdict = *subject.IfAbsent
 		e.trackUnreadySince(now)
 	}

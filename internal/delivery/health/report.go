@@ -6,6 +6,7 @@ import (
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
+	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/manifest"
 )
 
@@ -24,9 +25,10 @@ type Report struct {
 	All, Gating Summary
 	// WakeAt is when the report changes with no event, or zero.
 	WakeAt time.Time
-	// FailedJobs says of each Job that could be read whether it has a TTL and has
-	// failed. Keep that on record, since the Job itself will go.
-	FailedJobs map[manifest.ID]bool
+	// Jobs has the state of the Jobs that are complete or have a TTL. Keep that on record, since they may go.
+	Jobs map[manifest.ID]inventory.JobState
+	// TTLsDue says that there is something for StartTTLs to do.
+	TTLsDue bool
 	// Outage is set if the cluster cannot be reached. Nothing is Healthy then.
 	Outage error
 }

@@ -229,7 +229,7 @@ func (r Runner) cleanUp(ctx context.Context, phase Phase, hooks []Hook, succeede
 		due := succeeded && slices.Contains(hook.policies, onSuccess) || status.Result == kustomizev1.HookFailed && slices.Contains(hook.policies, onFailure)
 		finish := r.delete
 		if !due || hook.Directives.NoPrune || r.losesData(ctx, hook) {
-			if finish = r.startTTL; !health.HasTTL(hook.Content()) {
+			if finish = r.startTTL; !health.HasTTL(hook.Object) {
 				continue
 			}
 		}

@@ -18,9 +18,21 @@ type Entry struct {
 	Keep bool
 	// Digest identifies the manifest that was last applied, or is empty.
 	Digest string
-	// Failed says that the object is a Job with a TTL that was seen to fail.
-	Failed bool
+	// Job says what the absence of a Job means.
+	Job JobState
 }
+
+// JobState is how far a Job was seen to get.
+type JobState int
+
+const (
+	// JobComplete is also the state of every other kind, and of a Job that was gone before its state was recorded.
+	JobComplete JobState = iota
+	// JobIncomplete is a Job that was created, and has not been seen to complete.
+	JobIncomplete
+	// JobFailed is a Job with a TTL that was seen to fail.
+	JobFailed
+)
 
 // Set is a decoded inventory.
 type Set map[manifest.ID]Entry
@@ -36,7 +48,13 @@ func Decode(stored *core.Inventory) (Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		set[id] = Entry{Version: entry.Version, Keep: entry.Keep, Digest: entry.Digest, Failed: entry.Failed}
+		decoded := Entry{Version: entry.Version, Keep: entry.Keep, Digest: entry.Digest}
+		if entry.Failed {
+			decoded.Job = JobFailed
+		} else if entry.Incomplete {
+			decoded.Job = JobIncomplete
+		}
+		set[id] = decoded
 	}
 	return set, nil
 }
@@ -45,7 +63,10 @@ func Decode(stored *core.Inventory) (Set, error) {
 func (s Set) Encode() *core.Inventory {
 	entries := make([]core.InventoryEntry, 0, len(s))
 	for id, entry := range s {
-		entries = append(entries, core.InventoryEntry{ID: id.Encode(), Version: entry.Version, Keep: entry.Keep, Digest: entry.Digest, Failed: entry.Failed})
+		entries = append(entries, core.InventoryEntry{
+			ID: id.Encode(), Version: entry.Version, Keep: entry.Keep, Digest: entry.Digest,
+			Incomplete: entry.Job == JobIncomplete, Failed: entry.Job == JobFailed,
+		})
 	}
 	slices.SortFunc(entries, func(a, b core.InventoryEntry) int { return cmp.Compare(a.ID, b.ID) })
 	return &core.Inventory{Entries: entries}
@@ -85,6 +106,17 @@ func (s Set) Intend(id manifest.ID, intended Entry) bool {
 	entry.Version, entry.Keep = intended.Version, entry.Keep || intended.Keep
 	s[id] = entry
 	return mustSave
+}
+
+// RecordJobs sets the state of those Jobs that have an entry, and reports whether that has changed s.
+func (s Set) RecordJobs(states map[manifest.ID]JobState) (changed bool) {
+	for id, state := range states {
+		if entry, found := s[id]; found && entry.Job != state {
+			entry.Job, changed = state, true
+			s[id] = entry
+		}
+	}
+	return changed
 }
 
 // Without returns the entries of s that other lacks.

@@ -1,6 +1,5 @@
 // Package jobttl keeps a Job's ttlSecondsAfterFinished back until its outcome
-// is known. Otherwise the Job could fail and be removed before anyone has seen
-// that, and would pass for complete.
+// is on record. Otherwise the Job could be removed before anyone has seen how it ended.
 package jobttl
 
 import (

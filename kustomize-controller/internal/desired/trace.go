@@ -60,7 +60,7 @@ func (t trace) secretNames(objects []manifest.Object) *redact.Set {
 func (t trace) digests(objects []manifest.Object, loadKey func() (plankey.Key, error)) (map[manifest.ID]string, error) {
 	digests := map[manifest.ID]string{}
 	for i, obj := range objects {
-		if needed := !t.inputs.owner.Spec.SelfHeals() || obj.GroupKind() == health.JobKind && health.HasTTL(obj.Content()); !needed {
+		if needed := !t.inputs.owner.Spec.SelfHeals() || health.HasTTL(obj); !needed {
 			continue
 		}
 		sum, template := obj.Hash(), t.templates[i]

@@ -640,6 +640,8 @@ spec:
                           type: boolean
                         id:
                           type: string
+                        incomplete:
+                          type: boolean
                         keep:
                           type: boolean
                         v:
