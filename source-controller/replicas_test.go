@@ -136,7 +136,7 @@ func TestArtifactsOutliveTheLeaderWhileGitIsDown(t *testing.T) {
 		t.Fatalf("the standby is Ready before it has the artifact: %v", err)
 	}
 	replaced := publish("replaced")
-	check(t, artifact.NewCache(artifact.CacheOptions{}).Keep(t.Context(), *standby.via(kept)))
+	check(t, artifact.NewCache(artifact.CacheOptions{}).Keep(t.Context(), standby.via(kept).URL))
 	standby.wantServed(replaced)
 	standby.awaitFile(replaced, nil)
 	current := publish("current")
@@ -150,7 +150,7 @@ func TestArtifactsOutliveTheLeaderWhileGitIsDown(t *testing.T) {
 	rot(t, standby.file(current))
 	standby.wantServed(current)
 	// Any news from the leader ends the standby's wait, which is otherwise half a minute.
-	check(t, artifact.NewCache(artifact.CacheOptions{}).Keep(t.Context(), *leader.via(kept)))
+	check(t, artifact.NewCache(artifact.CacheOptions{}).Keep(t.Context(), leader.via(kept).URL))
 	standby.awaitFile(current, nil)
 
 	host.intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusBadGateway) })

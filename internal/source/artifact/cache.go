@@ -26,7 +26,6 @@ var ErrNotFound = errors.New("artifact not found")
 
 const (
 	defaultCacheBytes = 256 << 20
-	keepTimeout       = 2 * time.Second
 	// The tree before the newest stays, for apps that wait for approval.
 	treesPerSource = 2
 )
@@ -141,25 +140,6 @@ func (c *Cache) Download(ctx context.Context, artifact core.Artifact) ([]byte, e
 		return nil, err
 	}
 	return content, nil
-}
-
-// KeepHeader asks the server to keep the requested artifact for a day although it has been replaced.
-const KeepHeader = "Fairlead-Keep"
-
-// Keep asks that an artifact be kept. One that is gone already is no error, since asking again would not help.
-func (c *Cache) Keep(ctx context.Context, artifact core.Artifact) error {
-	ctx, cancel := context.WithTimeout(ctx, keepTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodHead, artifact.URL, nil)
-	if err != nil {
-		return err
-	}
-	request.Header.Set(KeepHeader, "true")
-	response, err := c.client.Do(request)
-	if err != nil {
-		return err
-	}
-	return response.Body.Close()
 }
 
 func (c *Cache) fetch(ctx context.Context, address string) ([]byte, error) {

@@ -38,8 +38,8 @@ func StartArtifactServer(t testing.TB) *ArtifactServer {
 			http.NotFound(w, r)
 			return
 		}
-		if r.Header.Get(artifact.KeepHeader) != "" {
-			s.kept.Store(strings.TrimPrefix(r.URL.Path, "/"), true)
+		for name := range strings.SplitSeq(r.Header.Get(artifact.KeepHeader), ",") {
+			s.kept.Store(name, true)
 		}
 		content, _ := stored.([]byte)
 		_, _ = w.Write(content)

@@ -26,6 +26,7 @@ type outcome struct {
 func (r *reconciler) ObserveSuspended(ctx context.Context, p *pass) {
 	b := r.newBackend(p)
 	b.DeclareSuspended(ctx, b)
+	b.keepArtifacts(ctx)
 }
 
 // Declare implements delivery.Backend.

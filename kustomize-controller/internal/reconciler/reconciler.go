@@ -26,6 +26,7 @@ import (
 type reconciler struct {
 	engine           *delivery.Engine
 	builder          *desired.Builder
+	keeper           *artifact.Keeper
 	platform         *platform.Finder
 	allowRemoteFiles bool
 }
@@ -53,9 +54,7 @@ type builds struct {
 	// restoreErr is why admitted could not be made again, until restoreAt.
 	restoreErr error
 	restoreAt  time.Time
-	// renewals say when to ask again that an artifact be kept, by digest.
-	renewals  map[string]time.Time
-	namespace namespace.Creator
+	namespace  namespace.Creator
 }
 
 // Close is called by the driver when the Kustomization has gone.
@@ -88,6 +87,7 @@ type backend struct {
 func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, error) {
 	b := r.newBackend(p)
 	result, err := b.App.Reconcile(ctx, b)
+	b.keepArtifacts(ctx)
 	// Whoever sees a request echoed takes Ready for the answer.
 	p.Requested = p.Requested && !result.Undecided
 	return result, err
@@ -103,7 +103,10 @@ func (r *reconciler) newBackend(p *pass) *backend {
 	ks, state, name := p.Object, p.State, client.ObjectKeyFromObject(p.Object)
 	if state.forget == nil {
 		state.engine.SecretNames = &redact.Set{}
-		state.forget = func() { r.builder.Renderer.Forget(name.String()) }
+		state.forget = func() {
+			r.builder.Renderer.Forget(name.String())
+			r.keeper.Forget(name.String())
+		}
 	}
 	if stored := ks.Status.Inventory; stored != nil {
 		state.engine.SecretNames.Add(stored.SecretNames...)

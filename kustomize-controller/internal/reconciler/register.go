@@ -14,6 +14,7 @@ import (
 	"fairlead.dev/internal/controller"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
+	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/kustomize-controller/internal/desired"
 	"fairlead.dev/kustomize-controller/internal/platform"
 )
@@ -45,7 +46,7 @@ func Register(ctx context.Context, process *controller.Process, options Options)
 		Renderer: render.New(render.Options{AllowRemoteFiles: options.allowRemoteFiles}),
 	}
 	return lifecycle.Register(process.Host, &reconciler{
-		engine: engine, builder: builder, allowRemoteFiles: options.allowRemoteFiles,
+		engine: engine, builder: builder, keeper: artifact.NewKeeper(engine.Artifacts.Keep), allowRemoteFiles: options.allowRemoteFiles,
 		platform: platform.NewFinder(process.Manager.GetCache(), builder, engine.Graph),
 	})
 }

@@ -11,11 +11,7 @@ import (
 	"fairlead.dev/kustomize-controller/internal/desired"
 )
 
-const (
-	restoreRetry = 15 * time.Second
-	// keepRenewal is well inside the time for which source-controller keeps an artifact on request.
-	keepRenewal = time.Hour
-)
+const restoreRetry = 15 * time.Second
 
 // rebuild makes an earlier build again. Its content must come out the same,
 // which is what guarantees that nothing unapproved slips in with it.
@@ -56,7 +52,7 @@ func (b *backend) restoreAdmitted(ctx context.Context) error {
 	return b.state.restoreErr
 }
 
-// keepArtifacts asks source-controller to keep the replaced artifacts that a restart would need.
+// keepArtifacts has source-controller keep the artifacts that a restart would need.
 func (b *backend) keepArtifacts(ctx context.Context) {
 	var needed []core.Artifact
 	if rollout := b.ks.Status.Rollout; rollout != nil {
@@ -65,24 +61,5 @@ func (b *backend) keepArtifacts(ctx context.Context) {
 	if healthy := b.ks.Status.LastHealthy; healthy != nil {
 		needed = append(needed, healthy.Artifact)
 	}
-	renewals := map[string]time.Time{}
-	for _, artifact := range needed {
-		if newest := b.inputs.Source.Artifact.Digest; newest == "" || artifact.Digest == newest {
-			continue
-		}
-		due, asked := renewals[artifact.Digest]
-		if !asked {
-			due = b.state.renewals[artifact.Digest]
-		}
-		if !b.Now().Before(due) {
-			due = b.Now().Add(keepRenewal)
-			// The build is in memory, so a failure matters only after a restart, and is reported then.
-			if b.builder.Artifacts.Keep(ctx, artifact) != nil {
-				due = b.Now().Add(restoreRetry)
-			}
-		}
-		renewals[artifact.Digest] = due
-		b.WakeAt(due)
-	}
-	b.state.renewals = renewals
+	b.WakeAt(b.keeper.Keep(ctx, b.Name.String(), b.Now(), needed...))
 }

@@ -56,6 +56,8 @@ func (b *backend) Begin(ctx context.Context, candidate *delivery.Revision, _ []p
 	}
 	status.RolledBack, status.AppliedInputs, b.state.failed, b.state.refusedSince = nil, "", nil, time.Time{}
 	b.adopt(b.candidate, candidate.Content)
+	// The controller may stop before this pass ends.
+	b.keepArtifacts(ctx)
 	return true, nil
 }
 
@@ -271,7 +273,6 @@ func (b *backend) runHooks(ctx context.Context, set *desired.Set, phase hooks.Ph
 func (b *backend) Conclude(ctx context.Context, verdict delivery.Verdict) (lifecycle.Result, error) {
 	status := &b.ks.Status
 	b.recordLastHealthy()
-	b.keepArtifacts(ctx)
 	if !errclass.IsFailure(verdict.Last.Err) {
 		b.state.refusedSince = time.Time{}
 	}

@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"fairlead.dev/api/core"
+	"fairlead.dev/internal/source/artifact"
 )
 
 // A burst of commits must not fill the disk within the retention time.
 const maxReplaced = 4
 
-// A consumer that stays at an old revision asks for its artifact to be kept, and asks again while it does.
-const keptOnRequest, maxKeptOnRequest = 24 * time.Hour, 32
+// A consumer that may need an artifact again asks for it to be kept, and asks again while it may.
+const keptOnRequest = 24 * time.Hour
 
 // Owners lists the objects of a kind that have files.
 func (s *Store) Owners(kind string) ([]Owner, error) {
@@ -55,10 +56,30 @@ func (s *Store) Collect(owner Owner, current *core.Artifact) error {
 // modification time, so it lasts over a restart.
 func (s *Store) retire(owner Owner, previous *core.Artifact) {
 	// Failing here costs a consumer one retry, or leaves a file to the next Collect.
-	if previous != nil && previous.Path != s.newest[owner] && BelongsTo(previous, owner) {
+	if previous != nil && previous.Path != s.newest[owner] && BelongsTo(previous, owner) && s.keptUntil(previous.Path).IsZero() {
 		_ = s.retainFrom(previous.Path, time.Now())
 	}
 	_ = s.collect(owner, previous)
+}
+
+// keep serves a request to keep a file, and others in its folder. Failing leaves them the usual retention time.
+func (s *Store) keep(name string, siblings []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	until := time.Now().Add(keptOnRequest)
+	for _, sibling := range append(siblings[:min(len(siblings), artifact.MaxKept+1)], path.Base(name)) {
+		if name := path.Dir(name) + "/" + sibling; artifactPath.MatchString(name) {
+			_ = s.retainFrom(name, until)
+		}
+	}
+}
+
+// keptUntil is zero for a file that is not kept on request.
+func (s *Store) keptUntil(name string) time.Time {
+	if info, err := os.Stat(s.file(name)); err == nil && info.ModTime().After(time.Now()) {
+		return info.ModTime()
+	}
+	return time.Time{}
 }
 
 func (s *Store) collect(owner Owner, current *core.Artifact) error {
@@ -77,7 +98,7 @@ func (s *Store) collect(owner Owner, current *core.Artifact) error {
 	var failures []error
 	requested := 0
 	for rank, info := range replaced {
-		if info.ModTime().After(time.Now()) && requested < maxKeptOnRequest {
+		if info.ModTime().After(time.Now()) && requested < artifact.MaxKept {
 			requested++
 		} else if rank-requested >= maxReplaced || time.Since(info.ModTime()) > s.options.Retention {
 			name := path.Join(owner.folder(), info.Name())

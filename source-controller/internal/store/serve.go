@@ -24,13 +24,9 @@ func (s *Store) ServeOr(w http.ResponseWriter, r *http.Request, missing http.Han
 		http.NotFound(w, r)
 		return
 	}
-	if r.Header.Get(artifact.KeepHeader) != "" {
-		s.mu.Lock()
-		// Failing leaves the usual retention time.
-		_ = s.retainFrom(name, time.Now().Add(keptOnRequest))
-		s.mu.Unlock()
+	if names := r.Header.Get(artifact.KeepHeader); names != "" {
+		s.keep(name, strings.Split(names, ","))
 	}
-	// A thousand consumers may ask for one file to be kept, and none of them reads it.
 	if r.Method == http.MethodHead && s.Holds(named(name)) {
 		return
 	}

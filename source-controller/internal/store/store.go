@@ -173,10 +173,15 @@ func (s *Store) moveIn(written draft, name string) error {
 	if err := os.MkdirAll(filepath.Dir(s.file(name)), 0o700); err != nil {
 		return err
 	}
+	keptUntil := s.keptUntil(name)
 	if err := os.Rename(written.name, s.file(name)); err != nil {
 		return err
 	}
 	s.checked[name] = written.info
+	if !keptUntil.IsZero() {
+		// The same bytes can be published again. Failing leaves them to the consumer's next request.
+		_ = s.retainFrom(name, keptUntil)
+	}
 	s.announce()
 	return nil
 }
