@@ -50,7 +50,8 @@ func (a admissionDriver) Create(key string, stored release.Releaser) error {
 			return err
 		}
 		revision.Labels = with(revision.Labels, map[string]string{helmrevision.SecretInputsLabel: strconv.FormatBool(s.secretInputs)})
-	} else if label := revision.Labels[helmrevision.SecretInputsLabel]; label == "true" || label == "" && helmrevision.HasSecretInputs(s.Spec) {
+	} else if label := revision.Labels[helmrevision.SecretInputsLabel]; label == "true" ||
+		label == "" && (helmrevision.HasSecretInputs(s.Spec) || helmrevision.MayLookUp(revision)) {
 		// A rollback has the labels of the revision that it goes back to.
 		helmrevision.TraceRevision(s.Derived, revision)
 	}
@@ -130,7 +131,7 @@ func Install(build Build) Work {
 		}
 		source, err := build.Open(s.ctx)
 		if err == nil {
-			err = s.render(source, build.Values, 0)
+			err = s.render(build, source, 0)
 		}
 		if err != nil {
 			return err
@@ -172,7 +173,7 @@ func Upgrade(build Build) Work {
 		if err := s.checkChartName(source.Name()); err != nil {
 			return err
 		}
-		if err := s.render(source, build.Values, s.Stored.Revisions[0].Version); err != nil {
+		if err := s.render(build, source, s.Stored.Revisions[0].Version); err != nil {
 			return err
 		}
 		return s.release(false, s.upgrade)

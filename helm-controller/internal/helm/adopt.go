@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"helm.sh/helm/v4/pkg/release/common"
@@ -47,12 +48,16 @@ func Adopt(build Build, postRenderingMatches bool) Work {
 				return fmt.Errorf("taking over %s: %w", item, err)
 			}
 		}
-		if newest.Owner == s.Owner {
+		// The helm command copies the label from the revision before, so "false" says nothing.
+		secret := helmrevision.HasSecretInputs(s.Spec) || newest.SecretInputs == "true" || s.Stored.Newest.MayLookUp
+		if newest.Owner == s.Owner && (!secret || newest.SecretInputs == "true") {
 			return nil
 		}
 		labels := s.revisionLabels()
-		// The helm command copies the label from the revision before.
-		labels[helmrevision.SecretInputsLabel] = strconv.FormatBool(helmrevision.HasSecretInputs(s.Spec) || newest.SecretInputs == "true")
+		if newest.Owner == s.Owner {
+			labels = map[string]string{}
+		}
+		labels[helmrevision.SecretInputsLabel] = strconv.FormatBool(secret)
 		return s.labelRevision(ctx, newest, labels)
 	}
 }
@@ -119,7 +124,8 @@ func (s *session) equals(build Build, revision *releasev1.Release, postRendering
 		return false, err
 	}
 	comparison := helmrevision.Comparison{
-		Stored: revision, Spec: s.Spec, Chart: source, Vouched: postRenderingMatches, Capabilities: served.capabilities, Lookup: s.lookup,
+		Stored: revision, Spec: s.Spec, Chart: source, Vouched: postRenderingMatches, Capabilities: served.capabilities,
+		Lookup: s.lookup(new(atomic.Bool)),
 	}
 	var equal bool
 	s.inWorker(func() { equal, err = comparison.Equal(s.ctx) })

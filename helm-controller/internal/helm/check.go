@@ -13,7 +13,7 @@ func Check(build Build, follows int) Work {
 		if err != nil {
 			return err
 		}
-		return s.renderOnly(source, build.Values, follows)
+		return s.renderOnly(build, source, follows)
 	}
 }
 
@@ -28,12 +28,12 @@ func List(build Build) Work {
 		if s.Stored.Exists() {
 			follows = s.Stored.Revisions[0].Version
 		}
-		return s.renderOnly(source, build.Values, follows)
+		return s.renderOnly(build, source, follows)
 	}
 }
 
-func (s *session) renderOnly(source helmchart.Source, values map[string]any, follows int) error {
-	if err := s.render(source, values, follows); err != nil {
+func (s *session) renderOnly(build Build, source helmchart.Source, follows int) error {
+	if err := s.render(build, source, follows); err != nil {
 		return err
 	}
 	release, err := summarize(s.ctx, s.Connection.Target, s.rendering.Release, s.compatibility)

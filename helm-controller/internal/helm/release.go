@@ -43,6 +43,8 @@ type Release struct {
 	MayDrift map[manifest.ID]bool
 	// FluxOrigin names the HelmRelease of Flux's that made the revision, if one did.
 	FluxOrigin types.NamespacedName
+	// MayLookUp says that its templates can have read a Secret. It is set only for a revision that was read from storage.
+	MayLookUp bool
 
 	// Compatibility is what Items were translated for, and Notes tells of the objects that did not simply translate.
 	Compatibility core.Compatibility

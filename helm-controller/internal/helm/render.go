@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -23,6 +24,8 @@ import (
 type Build struct {
 	Open   func(context.Context) (helmchart.Source, error)
 	Values map[string]any
+	// LearnPublic has Derived learn the words of the chart and the spec, if it turns out only in rendering that it needs them.
+	LearnPublic func(context.Context)
 }
 
 // rendering is a revision that a worker process has rendered. Helm's actions take no finished manifest, so they get a
@@ -52,14 +55,15 @@ func (r *rendering) fill(revision *releasev1.Release) error {
 }
 
 // render sets s.rendering. follows is the revision that an upgrade follows, or 0.
-func (s *session) render(source helmchart.Source, values map[string]any, follows int) (err error) {
+func (s *session) render(build Build, source helmchart.Source, follows int) (err error) {
 	s.compatibility = CompatibilityOf(s.Spec)
 	served, err := s.Connection.discover(s.started)
 	if err != nil {
 		return err
 	}
+	var foundSecret atomic.Bool
 	request := helmrevision.Request{
-		Chart: source, Values: values, Spec: s.Spec, Follows: follows, Capabilities: served.capabilities, Lookup: s.lookup,
+		Chart: source, Values: build.Values, Spec: s.Spec, Follows: follows, Capabilities: served.capabilities, Lookup: s.lookup(&foundSecret),
 		Name: s.Stored.Identity.ReleaseName, Namespace: s.Stored.Identity.TargetNamespace,
 	}
 	s.secretInputs = helmrevision.HasSecretInputs(s.Spec)
@@ -72,6 +76,10 @@ func (s *session) render(source helmchart.Source, values map[string]any, follows
 	}
 	var rendered *helmrevision.Rendered
 	s.inWorker(func() { rendered, err = request.Render(s.ctx) })
+	if foundSecret.Load() {
+		s.secretInputs = true
+		build.LearnPublic(s.ctx)
+	}
 	if err != nil {
 		if s.secretInputs {
 			helmrevision.TraceError(s.Derived, err)
@@ -91,13 +99,15 @@ func (s *Stored) current() Revision {
 	return s.Revisions[max(0, slices.IndexFunc(s.Revisions, func(r Revision) bool { return r.Status == releasecommon.StatusDeployed }))]
 }
 
-// lookup acts as the release's account.
-func (s *session) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
-	found, err := engine.NewLookupFunction(s.Connection.config)(apiVersion, kind, namespace, name)
-	if apiVersion == "v1" && kind == "Secret" {
-		s.concealLookup(found)
+// lookup acts as the release's account, and sets foundSecret once it has given a Secret to a template.
+func (s *session) lookup(foundSecret *atomic.Bool) helmrevision.Lookup {
+	return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+		found, err := engine.NewLookupFunction(s.Connection.config)(apiVersion, kind, namespace, name)
+		if s.concealLookup(found) {
+			foundSecret.Store(true)
+		}
+		return s.withoutUninstalled(found), err
 	}
-	return s.withoutUninstalled(found), err
 }
 
 // errPreflightPassed ends a run of Helm's action that has found nothing in its way.

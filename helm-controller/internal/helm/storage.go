@@ -141,7 +141,9 @@ func (c *Connection) Observe(ctx context.Context, sub *watch.Subscriber, observe
 	if err != nil {
 		return nil, err
 	}
-	stored.Newest, err = summarize(ctx, c.Target, newest, observer.compatibilityOf(stored.Revisions[0]))
+	if stored.Newest, err = summarize(ctx, c.Target, newest, observer.compatibilityOf(stored.Revisions[0])); err == nil {
+		stored.Newest.MayLookUp = helmrevision.MayLookUp(newest)
+	}
 	return stored, err
 }
 

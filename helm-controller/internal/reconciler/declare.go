@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"fairlead.dev/helm-controller/internal/decide"
+	"fairlead.dev/helm-controller/internal/desired"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/source/artifact"
@@ -48,10 +49,10 @@ func (b *backend) Declare(ctx context.Context, source sources.Source) (ownership
 	if err != nil {
 		return ownership.Build{}, err
 	}
-	listed, isThisPass := &b.state.listing, b.want != nil && b.want.inputs == wanted.inputs
-	if listed.inputs != wanted.inputs {
+	listed, isThisPass := &b.state.listing, b.want != nil && b.want.InputsID == wanted.InputsID
+	if listed.inputs != wanted.InputsID {
 		listed.cancel()
-		*listed = listing{inputs: wanted.inputs}
+		*listed = listing{inputs: wanted.InputsID}
 	}
 	released := isThisPass && b.isCurrent && (b.step == decide.InSync || b.step == decide.Test)
 	if released {
@@ -83,7 +84,7 @@ func (b *backend) Declare(ctx context.Context, source sources.Source) (ownership
 }
 
 // list fills in the listing's release, or says why it has none yet.
-func (b *backend) list(ctx context.Context, wanted *want) error {
+func (b *backend) list(ctx context.Context, wanted *desired.Release) error {
 	listed, attempt := &b.state.listing, b.state.attempt
 	if listed.job != nil {
 		_, _, outcome := listed.job.Poll()
@@ -99,7 +100,7 @@ func (b *backend) list(ctx context.Context, wanted *want) error {
 			listed.retryAt = b.Now().Add(artifact.OutageRetry)
 		}
 	}
-	isTried := b.want != nil && attempt.inputs == wanted.inputs
+	isTried := b.want != nil && attempt.inputs == wanted.InputsID
 	switch {
 	case listed.err != nil && b.wakeIfAhead(listed.retryAt):
 		return listed.err
@@ -125,8 +126,8 @@ func (b *backend) list(ctx context.Context, wanted *want) error {
 }
 
 // isRendering reports whether the job is about to propose what wanted renders to.
-func (j *job) isRendering(wanted *want) bool {
-	if j == nil || j.want == nil || j.want.inputs != wanted.inputs || !j.isPreparing() {
+func (j *job) isRendering(wanted *desired.Release) bool {
+	if j == nil || j.want == nil || j.want.InputsID != wanted.InputsID || !j.isPreparing() {
 		return false
 	}
 	_, progress, _ := j.Poll()

@@ -9,6 +9,7 @@ import (
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
+	"fairlead.dev/helm-controller/internal/desired"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller/lifecycle"
@@ -25,7 +26,7 @@ type job struct {
 	*helm.Job
 	step decide.Step
 	// want is nil for a job that was started while the source asked for something else, or for nothing that could be had.
-	want   *want
+	want   *desired.Release
 	stored *helm.Stored
 	// target is the revision that a rollback goes back to.
 	target int
@@ -86,7 +87,7 @@ func (b *backend) newJob(step decide.Step, work helm.Work, leftovers []prune.Lef
 	}
 	setting := helm.Setting{
 		Connection: b.connection, Owner: b.Owner(), Spec: b.hr.Spec.DeepCopy(), Stored: b.stored, Inventory: inventory, Leftovers: leftovers,
-		Rules: b.Memory.Rules, Secrets: b.state.secrets, Derived: &b.state.trace.Derived, Wake: b.Watches.Wake,
+		Rules: b.Memory.Rules, Secrets: b.state.secrets, Derived: &b.state.tracer.Derived, Wake: b.Watches.Wake,
 		InstallNamespace: b.Pruner().InstallNamespace, Fence: b.fence, StillWants: b.AskOwner(),
 	}
 	return &job{Job: b.runner.Start(setting, work), step: step, want: b.want, stored: b.stored, failuresBefore: b.failureCounts()}

@@ -136,7 +136,7 @@ func (b *backend) read(ctx context.Context, identity helmv1.ReleaseIdentity) err
 		history[i].Status = stored.Find(history[i].Version).Status.String()
 	}
 	b.hr.Status.History = history
-	b.traceSecrets(ctx)
+	b.state.tracer.Trace(ctx, b.observed(), b.Inventory, b.Now())
 	return nil
 }
 
@@ -262,10 +262,10 @@ func (b *backend) releaseState() decide.State {
 // wantedState compares the newest revision with want. Failures count only for the inputs that they happened with.
 func (b *backend) wantedState() decide.State {
 	state, snapshot, newest := b.releaseState(), b.newestSnapshot(), b.stored.Newest
-	if state.Force = b.forceRequest() != ""; b.want.inputs != b.hr.Status.LastAttemptedInputs {
+	if state.Force = b.forceRequest() != ""; b.want.InputsID != b.hr.Status.LastAttemptedInputs {
 		state.Failures = 0
 	}
-	state.Matches = snapshot != nil && snapshot.BuildDigest == b.want.buildDigest && newest.Compatibility == helm.CompatibilityOf(&b.hr.Spec) &&
-		newest.HasValues(b.want.values, b.hr.Spec.Upgrade.PreserveValues)
+	state.Matches = snapshot != nil && snapshot.BuildDigest == b.want.BuildDigest && newest.Compatibility == helm.CompatibilityOf(&b.hr.Spec) &&
+		newest.HasValues(b.want.Values, b.hr.Spec.Upgrade.PreserveValues)
 	return state
 }

@@ -14,6 +14,7 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/helm-controller/internal/chartsource"
 	"fairlead.dev/helm-controller/internal/decide"
+	"fairlead.dev/helm-controller/internal/desired"
 	"fairlead.dev/helm-controller/internal/helm"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller/fence"
@@ -40,10 +41,10 @@ type state struct {
 	request string
 	// chartWritten is the resourceVersion of our last write to the HelmChart.
 	chartWritten string
-	want         *want
-	// secrets holds every secret value that the release is known to contain, and all that trace suspects.
+	want         *desired.Release
+	// secrets are the tracer's.
 	secrets *redact.Set
-	trace   *trace
+	tracer  *desired.Tracer
 
 	stored *helm.Stored
 	// converged is the revision that the engine's memory of objects is about.
@@ -85,7 +86,7 @@ type backend struct {
 
 	// Resolve sets these. want is nil if the chart or the values cannot be had, and step is about want.
 	connection *helm.Connection
-	want       *want
+	want       *desired.Release
 	stored     *helm.Stored
 	step       decide.Step
 	// isOurs says that the release could be read, and that nobody else is at work on it.
@@ -118,9 +119,8 @@ func (r *reconciler) Reconcile(ctx context.Context, p *pass) (lifecycle.Result, 
 func (r *reconciler) newBackend(p *pass) *backend {
 	hr, state := p.Object, p.State
 	if state.secrets == nil {
-		state.secrets, state.trace = &redact.Set{}, &trace{}
-		state.secrets.Include(&state.trace.Values)
-		state.engine.SecretNames = &state.trace.Names
+		state.tracer = desired.NewTracer(r.engine.Artifacts.Download)
+		state.secrets, state.engine.SecretNames = &state.tracer.Secrets, &state.tracer.Derived.Names
 	}
 	// A status that was stored without a phase finds its own, but for this one.
 	if hr.Status.Phase == "" && apimeta.IsStatusConditionTrue(hr.Status.Conditions, helmv1.RemediatedCondition) {

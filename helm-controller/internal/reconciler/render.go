@@ -25,9 +25,9 @@ import (
 // Resolve implements delivery.Backend. Whether the inputs have changed is told from Helm's storage, so it observes the release too.
 func (b *backend) Resolve(ctx context.Context) (delivery.Inputs, error) {
 	inputs, wantErr := b.findWant(ctx)
-	if b.want != nil && b.want.inputs != b.state.attempt.inputs {
+	if b.want != nil && b.want.InputsID != b.state.attempt.inputs {
 		b.state.check.cancel()
-		b.state.attempt, b.state.check = attempt{inputs: b.want.inputs}, nil
+		b.state.attempt, b.state.check = attempt{inputs: b.want.InputsID}, nil
 	}
 	if err := b.observe(ctx); err != nil || b.want == nil {
 		return inputs, cmp.Or(err, wantErr)
@@ -73,7 +73,7 @@ func (b *backend) Render(_ context.Context, inputs delivery.Inputs) (*delivery.R
 		b.start(b.step, helm.Adopt(b.build(), b.fluxVouches), nil)
 		return nil, nil
 	}
-	admits := b.Admits(b.want.content)
+	admits := b.Admits(b.want.Content)
 	if known := attempt.rendered; known != nil && slices.Equal(known.revisions, b.stored.Revisions) && (admits || known.isTrial) {
 		return b.candidateOf(known.Proposal), nil
 	}
@@ -105,7 +105,7 @@ func (b *backend) renderBeside(job *job) (*delivery.Revision, error) {
 		return b.candidateOf(b.answer.proposal), nil
 	case job.isPreparing():
 		job.Cancel()
-	case !b.Admits(b.want.content) || b.uninstallReason() != "" || b.state.check != nil:
+	case !b.Admits(b.want.Content) || b.uninstallReason() != "" || b.state.check != nil:
 	case attempt.checked != nil:
 		return b.candidateOf(attempt.checked), nil
 	case b.isBackingOff(attempt.backoff):
@@ -121,13 +121,13 @@ func (b *backend) renderBeside(job *job) (*delivery.Revision, error) {
 // supersedes reports whether want would make a job end otherwise. It never cancels an uninstall.
 func (b *backend) supersedes(job *job) bool {
 	if job.want == nil {
-		return job.mayCancel() && b.want.inputs != b.hr.Status.LastAttemptedInputs
+		return job.mayCancel() && b.want.InputsID != b.hr.Status.LastAttemptedInputs
 	}
-	return job.mayCancel() && b.want.outcome != job.want.outcome
+	return job.mayCancel() && b.want.Outcome != job.want.Outcome
 }
 
 func (b *backend) wantedRevision() *delivery.Revision {
-	return &delivery.Revision{Name: b.want.name(), Digest: b.want.chart.Artifact.Digest, Content: b.want.content, Start: core.PhaseApplying}
+	return &delivery.Revision{Name: b.want.Name(), Digest: b.want.Chart.Artifact.Digest, Content: b.want.Content, Start: core.PhaseApplying}
 }
 
 // currentRevision is the candidate that needs no install or upgrade: the release has it already, or it has failed.
@@ -138,7 +138,7 @@ func (b *backend) currentRevision() *delivery.Revision {
 		revision.IsAdmitted, revision.Written = true, true
 		return revision
 	}
-	b.hr.Status.LastAttemptedInputs = b.want.inputs
+	b.hr.Status.LastAttemptedInputs = b.want.InputsID
 	b.forgetFailures()
 	admitted := b.Status.Admitted
 	isOnRecord := revision.Content == "" || admitted != nil && admitted.Content == revision.Content && admitted.Applied
@@ -150,7 +150,7 @@ func (b *backend) currentRevision() *delivery.Revision {
 func (b *backend) candidateOf(rendered *helm.Proposal) *delivery.Revision {
 	b.rendered = rendered
 	revision := b.wantedRevision()
-	revision.Name = cmp.Or(b.want.chart.Revision, rendered.Release.Snapshot.ChartVersion)
+	revision.Name = cmp.Or(b.want.Chart.Revision, rendered.Release.Snapshot.ChartVersion)
 	revision.Unchecked, revision.Withheld = rendered.Release.Items, rendered.Release.Withheld
 	return revision
 }
@@ -173,7 +173,7 @@ func (b *backend) uninstallReason() string {
 // uninstallCandidate has the wanted content, so that its approval covers the install too. Otherwise the app would be down until a second one.
 func (b *backend) uninstallCandidate() *delivery.Revision {
 	revision, record := b.removal(), b.stored.Revisions[0]
-	revision.Name, revision.Content, revision.Start = b.want.name(), b.want.content, core.PhaseApplying
+	revision.Name, revision.Content, revision.Start = b.want.Name(), b.want.Content, core.PhaseApplying
 	revision.Uninstall = &delivery.Uninstall{
 		Reason: fmt.Sprintf("%s, which would uninstall release %s", b.uninstallReason(), b.releaseName()),
 		Record: plan.Step{
@@ -203,7 +203,8 @@ func (b *backend) Preview(ctx context.Context, candidate *delivery.Revision) (de
 	}
 	preview := delivery.Preview{Content: fmt.Sprint(candidate.Content, " ", b.rendered.Release.Snapshot.Version), Steps: slices.Clone(b.rendered.ExtraSteps)}
 	// The old values may be secrets that are no longer known.
-	masking := diff.Masking{Secrets: b.state.secrets, Blind: b.mayHoldSecrets() || b.stored.Exists() && b.stored.Revisions[0].UID != b.state.settled}
+	blind := b.observed().MayHoldSecrets() || b.stored.Exists() && b.stored.Revisions[0].UID != b.state.settled
+	masking := diff.Masking{Secrets: b.state.secrets, Blind: blind}
 	released := map[manifest.ID]manifest.Object{}
 	if b.stored.Exists() && b.stored.Revisions[0].Status == common.StatusDeployed {
 		for _, item := range b.stored.Newest.Items {
@@ -263,12 +264,12 @@ func (b *backend) acceptRelease(ctx context.Context, deletions []prune.Leftover)
 		return begun, nil
 	}
 	snapshot := proposal.Release.Snapshot
-	snapshot.Action, snapshot.BuildDigest = helmv1.ActionUpgrade, job.want.buildDigest
+	snapshot.Action, snapshot.BuildDigest = helmv1.ActionUpgrade, job.want.BuildDigest
 	if job.step == decide.Install {
 		snapshot.Action = helmv1.ActionInstall
 	}
-	if status.LastAttemptedInputs != job.want.inputs {
-		status.LastAttemptedInputs = job.want.inputs
+	if status.LastAttemptedInputs != job.want.InputsID {
+		status.LastAttemptedInputs = job.want.InputsID
 		b.forgetFailures()
 	}
 	status.LastAttemptedReleaseAction, status.LastAttemptedRevision = snapshot.Action, snapshot.ChartVersion

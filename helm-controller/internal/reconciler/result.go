@@ -84,7 +84,7 @@ func (b *backend) wakeIfAhead(t time.Time) bool {
 
 // attemptOf returns one to throw away if the inputs have changed since the job began.
 func (b *backend) attemptOf(job *job) *attempt {
-	if job.want == nil || job.want.inputs != b.state.attempt.inputs {
+	if job.want == nil || job.want.InputsID != b.state.attempt.inputs {
 		return &attempt{}
 	}
 	return &b.state.attempt
@@ -225,7 +225,7 @@ func (b *backend) recordAdoption(job *job, outcome *helm.Outcome) {
 		snapshot.TestHooks = &outcome.Tests
 	}
 	if outcome.Unchanged {
-		snapshot.BuildDigest = job.want.buildDigest
+		snapshot.BuildDigest = job.want.BuildDigest
 		b.Observe(helmv1.ReleasedCondition, metav1.ConditionTrue, reasonAdopted, message)
 	}
 	b.record(job.stored.Identity, job.stored.Newest, snapshot)

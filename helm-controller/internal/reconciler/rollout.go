@@ -50,7 +50,7 @@ func (b *backend) Admitted(ctx context.Context) (*delivery.Revision, error) {
 	b.admitted.Withheld, b.admitted.Failed = newest.Withheld, status == common.StatusFailed
 	// Only while the release is right for the source is it known which revision that is.
 	if b.isCurrent && (b.step == decide.InSync || b.step == decide.Test) {
-		b.admitted.Name, b.admitted.Digest = cmp.Or(b.want.chart.Revision, newest.Snapshot.ChartVersion), b.want.chart.Artifact.Digest
+		b.admitted.Name, b.admitted.Digest = cmp.Or(b.want.Chart.Revision, newest.Snapshot.ChartVersion), b.want.Chart.Artifact.Digest
 	}
 	mode := driftMode(&b.hr.Spec)
 	detects := mode == helmv1.DriftDetectionEnabled || mode == helmv1.DriftDetectionWarn
@@ -81,7 +81,7 @@ func (b *backend) admittedStep() decide.Step {
 	}
 	state := b.releaseState()
 	// An upgrade that was interrupted is made again. If its inputs are gone it cannot be, and is rolled back as if it had failed.
-	inputsAreGone := b.want != nil && b.want.inputs != b.hr.Status.LastAttemptedInputs
+	inputsAreGone := b.want != nil && b.want.InputsID != b.hr.Status.LastAttemptedInputs
 	if inputsAreGone && state.MadeBy == helmv1.ActionUpgrade || b.Status.Phase == core.PhaseRollingBack {
 		interrupted := state
 		if interrupted.Failures = max(state.Failures, 1); decide.Next(interrupted, &b.hr.Spec) == decide.Rollback {
@@ -176,8 +176,8 @@ func (b *backend) Conclude(ctx context.Context, verdict delivery.Verdict) (lifec
 
 func (b *backend) recordInSync(result lifecycle.Result) {
 	status := &b.hr.Status
-	status.LastAppliedSourceRevision, status.LastAttemptedRevision = b.want.chart.Revision, b.stored.Newest.Snapshot.ChartVersion
-	b.state.attempt, b.state.upkeep, b.state.settled = attempt{inputs: b.want.inputs}, backoff{}, b.stored.Revisions[0].UID
+	status.LastAppliedSourceRevision, status.LastAttemptedRevision = b.want.Chart.Revision, b.stored.Newest.Snapshot.ChartVersion
+	b.state.attempt, b.state.upkeep, b.state.settled = attempt{inputs: b.want.InputsID}, backoff{}, b.stored.Revisions[0].UID
 	// After a rollback and a revert, the failure that these tell of is no longer wanted.
 	b.Observe(helmv1.ReleasedCondition, metav1.ConditionTrue, result.Reason, result.Message)
 	b.Forget(helmv1.RemediatedCondition)

@@ -16,7 +16,8 @@ import (
 	"fairlead.dev/internal/redact"
 )
 
-// SecretInputsLabel says on a storage Secret whether secret values went into the revision, since the spec may have changed.
+// SecretInputsLabel says on a storage Secret whether secret values went into the revision.
+// The spec cannot tell: it may have changed, and does not show what a template looks up.
 const SecretInputsLabel = "helm." + core.Domain + "/secret-inputs"
 
 // HasSecretInputs reports whether secret values can go into what a spec renders.
@@ -24,9 +25,9 @@ func HasSecretInputs(spec *helmv1.HelmReleaseSpec) bool {
 	return spec.Decryption != nil || slices.ContainsFunc(spec.ValuesFrom, func(ref helmv1.ValuesReference) bool { return ref.Kind == "Secret" })
 }
 
-// commonWords come from Helm, or stand in any manifest.
+// commonWords come from Helm, Flux or a translation, or stand in any manifest.
 const commonWords = `apiVersion kind metadata name namespace labels annotations spec data true false null
-	Helm app.kubernetes.io/managed-by meta.helm.sh/release-name`
+	Helm app.kubernetes.io/managed-by meta.helm.sh/release-name helm.toolkit.fluxcd.io ` + core.Domain
 
 // PublicInputs returns the texts other than the chart that go into a release, and hold no secret value.
 func PublicInputs(hr *helmv1.HelmRelease, valuesFrom []helmchart.ValuesSource) []string {

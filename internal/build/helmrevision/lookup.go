@@ -1,0 +1,51 @@
+package helmrevision
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+)
+
+// namedTemplate matches the definition or the use of a named template.
+var namedTemplate = regexp.MustCompile(`\b(define|block|include|template)\s+"([^"]+)"`)
+
+// MayLookUp reports whether a stored revision can have been rendered with lookup. It is for one that does not say whether it was.
+func MayLookUp(revision *releasev1.Release) bool {
+	// tpl runs values and other files as templates.
+	values, err := json.Marshal([]any{revision.Chart.Values, revision.Config})
+	texts := [][]byte{values}
+	for _, file := range slices.Concat(revision.Chart.Templates, revision.Chart.Files) {
+		texts = append(texts, file.Data)
+	}
+	return err != nil || mayHaveSubcharts(revision) || slices.ContainsFunc(texts, func(text []byte) bool {
+		return bytes.Contains(text, []byte("{{")) && bytes.Contains(text, []byte("lookup"))
+	})
+}
+
+// mayHaveSubcharts goes by their traces, since Helm does not store them and Chart.yaml need not name them.
+func mayHaveSubcharts(revision *releasev1.Release) bool {
+	chart := revision.Chart
+	subcharts := chart.Name() + "/charts/"
+	// A post-renderer can drop the comments that name each manifest's template.
+	isUntraceable := strings.TrimSpace(revision.Manifest) != "" && !strings.Contains(revision.Manifest, "# Source: "+chart.Name()+"/")
+	if len(chart.Metadata.Dependencies) > 0 || isUntraceable || strings.Contains(revision.Manifest, "# Source: "+subcharts) ||
+		slices.ContainsFunc(revision.Hooks, func(hook *releasev1.Hook) bool { return strings.HasPrefix(hook.Path, subcharts) }) {
+		return true
+	}
+	// A library chart renders nothing by itself, but defines what the chart uses.
+	defined, used := map[string]bool{}, []string{}
+	for _, file := range chart.Templates {
+		for _, match := range namedTemplate.FindAllSubmatch(file.Data, -1) {
+			if action, name := string(match[1]), string(match[2]); action == "define" || action == "block" {
+				defined[name] = true
+			} else {
+				used = append(used, name)
+			}
+		}
+	}
+	return slices.ContainsFunc(used, func(name string) bool { return !defined[name] })
+}
