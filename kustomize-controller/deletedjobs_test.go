@@ -1,9 +1,19 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"fairlead.dev/internal/testing/testenv"
 )
 
 const (
@@ -90,4 +100,38 @@ func TestSomeoneElsesJobIsCompleteOnlyIfItWasSeenToBe(t *testing.T) {
 	p.Delete("Job/theirs")
 	p.reconcileNow("app")
 	p.await("app", p.applied, healthy)
+}
+
+func TestAJobThatExpiresDuringARepairIsNotRunAgain(t *testing.T) {
+	p := parallelProject(t)
+	p.commit(files{"app/job.yaml": annotated(job("once", "v1", shortTTL), "note: ours")})
+	p.deploy("app", "")
+	p.completeJob("once")
+	var consulted, expired atomic.Bool
+	live := p.Live("Job/once")
+	p.AddWebhook("{apiGroups: [batch], apiVersions: [v1], operations: [UPDATE], resources: [jobs]}", func(request *admissionv1.AdmissionRequest) *metav1.Status {
+		isApply := strings.Contains(string(request.Object.Raw), `"note":"ours"`)
+		if consulted.Store(true); request.UserInfo.Username == controllerUser && !*request.DryRun && isApply && !expired.Swap(true) {
+			if err := env.Client.Delete(t.Context(), live, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil {
+				t.Error(err)
+			}
+		}
+		return nil
+	})
+	testenv.Eventually(t, func() error {
+		if err := env.Client.Patch(t.Context(), live.DeepCopy(), client.RawPatch(types.MergePatchType, []byte("{}"))); !consulted.Load() {
+			return fmt.Errorf("the webhook is not in force yet (%w)", err)
+		}
+		return nil
+	})
+	p.Annotate("Job/once", "note", "theirs")
+	testenv.Eventually(t, func() error {
+		if !expired.Load() {
+			return errors.New("the repair has not begun")
+		}
+		return nil
+	})
+	p.reconcileNow("app")
+	p.WantAbsent("Job/once")
+	p.await("app", healthy, synced)
 }

@@ -187,6 +187,8 @@ func (a *Applier) Write(ctx context.Context, change Change) (*unstructured.Unstr
 	if err := desired.UnmarshalJSON(change.payload); err != nil {
 		return nil, err
 	}
+	// A version alone would not keep an object that has just gone from being created again.
+	desired.SetUID(change.UID)
 	desired.SetResourceVersion(change.Version)
 	return a.send(ctx, change.Item, desired, false)
 }

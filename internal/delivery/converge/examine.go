@@ -111,10 +111,13 @@ func (r *round) examineLive(ctx context.Context, s *step, live *unstructured.Uns
 	}
 
 	applier.ReadOnly = s.repair && !r.SelfHeal
-	change, err := applier.Compare(ctx, s.Item, live)
+	change, answer, err := applier.DryRun(ctx, s.Item, live)
 	switch {
 	case err != nil:
 		return err
+	case answer != nil && answer.GetResourceVersion() == "":
+		// It has gone since it was read, so the dry run has created it.
+		return r.examineAbsent(ctx, s)
 	case change.Action == apply.None:
 		r.settle(ctx, s, live, InSync, "", never)
 	default:
