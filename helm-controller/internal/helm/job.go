@@ -47,6 +47,8 @@ type Setting struct {
 	Secrets *redact.Set
 	// Derived checks what is rendered from secret inputs. Secrets includes what it finds.
 	Derived *redact.Derived
+	// KnowsSecrets says that Secrets has all that went into the newest revision, whatever its label says.
+	KnowsSecrets bool
 	// StillWants tells whether a Kustomization wants an object that has its labels.
 	StillWants func(context.Context, *watch.Subscriber, types.NamespacedName, manifest.ID) (bool, error)
 	// Wake is called when the job has a proposal, news or an outcome.
@@ -83,6 +85,8 @@ type Outcome struct {
 	Retained []manifest.ID
 	// Proposal is set by Trial and Check.
 	Proposal *Proposal
+	// LookedUpOnly says that all secret values of the rendered revision came from lookup, and so are in Secrets.
+	LookedUpOnly bool
 	// Unchanged is set by Adopt if the release needs no upgrade.
 	Unchanged bool
 	// Tests is set by Test, and by Adopt if the revision has passed them.

@@ -77,7 +77,7 @@ func (s *session) render(build Build, source helmchart.Source, follows int) (err
 	var rendered *helmrevision.Rendered
 	s.inWorker(func() { rendered, err = request.Render(s.ctx) })
 	if foundSecret.Load() {
-		s.secretInputs = true
+		s.secretInputs, s.outcome.LookedUpOnly = true, !s.secretInputs
 		build.LearnPublic(s.ctx)
 	}
 	if err != nil {

@@ -27,9 +27,10 @@ func Trial(work Work) Work {
 	}
 }
 
-// masking is blind unless Helm's storage says that no secret went into the newest revision, whose own Secrets are known.
+// masking is blind unless all secrets in the newest revision are known, as its own Secrets and what this process has looked up are.
 func (s *session) masking() diff.Masking {
-	return diff.Masking{Secrets: s.Secrets, Blind: s.secretInputs || s.Stored.Exists() && s.Stored.Revisions[0].SecretInputs != "false"}
+	unknown := s.Stored.Exists() && s.Stored.Revisions[0].SecretInputs != "false" && !s.KnowsSecrets
+	return diff.Masking{Secrets: s.Secrets, Blind: s.secretInputs && !s.outcome.LookedUpOnly || unknown}
 }
 
 // planCRDs notes the writes to the objects of the crds folders.

@@ -88,7 +88,7 @@ func (b *backend) newJob(step decide.Step, work helm.Work, leftovers []prune.Lef
 	setting := helm.Setting{
 		Connection: b.connection, Owner: b.Owner(), Spec: b.hr.Spec.DeepCopy(), Stored: b.stored, Inventory: inventory, Leftovers: leftovers,
 		Rules: b.Memory.Rules, Secrets: b.state.secrets, Derived: &b.state.tracer.Derived, Wake: b.Watches.Wake,
-		InstallNamespace: b.Pruner().InstallNamespace, Fence: b.fence, StillWants: b.AskOwner(),
+		KnowsSecrets: b.knowsSecrets(), InstallNamespace: b.Pruner().InstallNamespace, Fence: b.fence, StillWants: b.AskOwner(),
 	}
 	return &job{Job: b.runner.Start(setting, work), step: step, want: b.want, stored: b.stored, failuresBefore: b.failureCounts()}
 }

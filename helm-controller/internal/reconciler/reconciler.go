@@ -51,6 +51,8 @@ type state struct {
 	converged *helm.Release
 	// settled is the storage of the last revision that was found as wanted, so that secrets has all of its own.
 	settled types.UID
+	// lookedUp is the last revision that this process has made with no other secret values than those from lookup.
+	lookedUp *helmv1.Snapshot
 	// withoutRemoteFlux is the storage of a revision of Flux's whose cluster does not serve Flux's HelmReleases.
 	withoutRemoteFlux types.UID
 

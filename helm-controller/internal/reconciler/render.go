@@ -203,7 +203,7 @@ func (b *backend) Preview(ctx context.Context, candidate *delivery.Revision) (de
 	}
 	preview := delivery.Preview{Content: fmt.Sprint(candidate.Content, " ", b.rendered.Release.Snapshot.Version), Steps: slices.Clone(b.rendered.ExtraSteps)}
 	// The old values may be secrets that are no longer known.
-	blind := b.observed().MayHoldSecrets() || b.stored.Exists() && b.stored.Revisions[0].UID != b.state.settled
+	blind := b.observed().MayHoldSecrets() && !b.knowsSecrets() || b.stored.Exists() && b.stored.Revisions[0].UID != b.state.settled
 	masking := diff.Masking{Secrets: b.state.secrets, Blind: blind}
 	released := map[manifest.ID]manifest.Object{}
 	if b.stored.Exists() && b.stored.Revisions[0].Status == common.StatusDeployed {

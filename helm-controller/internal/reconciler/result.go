@@ -103,6 +103,9 @@ func (b *backend) recordJobResult(job *job, outcome *helm.Outcome) {
 	if outcome.Monitor != nil && len(b.Spec.HealthCheckExprs) == 0 {
 		b.Memory.Monitor = outcome.Monitor
 	}
+	if outcome.Admitted && outcome.LookedUpOnly {
+		b.state.lookedUp = job.admitted
+	}
 	b.RecordJobs(outcome.Jobs)
 	if b.AnnounceDeleted(outcome.Pruned); len(outcome.Pruned) > 0 {
 		maps.DeleteFunc(b.Inventory, func(id manifest.ID, _ inventory.Entry) bool { return slices.Contains(outcome.Pruned, id) })

@@ -7,6 +7,7 @@ import (
 	"fairlead.dev/helm-controller/internal/chartsource"
 	"fairlead.dev/helm-controller/internal/desired"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/delivery"
 )
 
@@ -51,6 +52,13 @@ func (b *backend) observed() desired.Observed {
 			return b.stored.Revisions[0].UID == b.state.settled || b.want != nil && b.wantedState().Matches
 		},
 	}
+}
+
+// knowsSecrets reports whether a plan may show the old values of a revision that has looked up a Secret.
+func (b *backend) knowsSecrets() bool {
+	made, newest := b.state.lookedUp, b.newestSnapshot()
+	return made != nil && newest != nil && made.Version == newest.Version && made.LastDeployed.Equal(&newest.LastDeployed) &&
+		!helmrevision.HasSecretInputs(&b.hr.Spec)
 }
 
 func (b *backend) build() helm.Build { return b.state.tracer.Build(b.observed()) }
