@@ -58,6 +58,7 @@ func TestAnApprovedRolloutEndsWhileTheNextWaits(t *testing.T) {
 	p.finishRollout("a")
 	plan := p.await("app", ready, inPhase(core.PhaseSucceeded), outOfSync("AwaitingApproval")).Status.Plan
 	p.wantHistory("superseded", "deployed")
+	p.AwaitField("HelmRelease/app", "status.healthy.images", "[a]")
 
 	p.approve(plan.ID)
 	p.finishRollout("b")
@@ -87,7 +88,7 @@ func TestAChangeThatCannotGoDoesNotTurnARollbackOff(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := parallelProject(t, app(nil))
 			p.release("")
-			spec := crashing
+			healthy, spec := p.revision, crashing
 			if name == "a deletion that the guard holds" {
 				spec = remediating + "values: {value: new, image: crashing, claim: true}"
 			}
@@ -100,8 +101,17 @@ func TestAChangeThatCannotGoDoesNotTurnARollbackOff(t *testing.T) {
 			p.await("app", inPhase(core.PhaseRolledBack))
 			p.WantField("ConfigMap/config", "data.value", "default")
 			p.WantAbsent("Deployment/web")
+			p.AwaitField("HelmRelease/app", "status.healthy.revision", healthy)
 		})
 	}
+}
+
+func TestABrokenCommitEndsTheWaitForAFirstApproval(t *testing.T) {
+	p := parallelProject(t, app(nil))
+	p.declare("app", manual)
+	p.await("app", inPhase(core.PhaseAwaitingApproval))
+	p.commit(files{"chart/templates/typo.yaml": "{{ typo }}"})
+	p.await("app", failing("InstallFailed", "typo"), inPhase(""))
 }
 
 func TestAKilledRollbackGoesOn(t *testing.T) {

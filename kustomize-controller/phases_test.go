@@ -157,3 +157,12 @@ func TestAPlanThatCannotRunCannotBeApproved(t *testing.T) {
 	p.await("app", outOfSync("AwaitingApproval"))
 	p.WantField("ConfigMap/a", "data.value", "1")
 }
+
+func TestABrokenCommitEndsTheWaitForAFirstApproval(t *testing.T) {
+	p := parallelProject(t)
+	p.commit(files{"app/a.yaml": configMap("a", "1")})
+	p.declare("app", "sync: {mode: Manual}")
+	p.await("app", inPhase(core.PhaseAwaitingApproval))
+	p.commit(files{"app/a.yaml": "{ broken"})
+	p.await("app", failing("BuildFailed"), inPhase(""))
+}

@@ -26,11 +26,11 @@ func (a *App) Key(ctx context.Context) (plankey.Key, error) {
 func (a *App) Admits(content string) bool { return a.barrier.Admits(a.Status.Admitted, content) }
 
 // isBarred reports whether the rest of the admitted revision has to wait. A rollback undoes what was let through, and never waits.
-func (a *App) isBarred(admitted *Revision) bool {
+func (a *App) isBarred(admitted *rollout.Revision) bool {
 	return !admitted.Written && !a.Status.Phase.IsRollback() && !a.Admits(admitted.Content)
 }
 
-func (a *App) classify(candidate *Revision) rollout.Candidate {
+func (a *App) classify(candidate *rollout.Revision) rollout.Candidate {
 	switch {
 	case candidate == nil:
 		return rollout.Unknown
@@ -45,7 +45,7 @@ func (a *App) classify(candidate *Revision) rollout.Candidate {
 }
 
 // seekApproval makes a plan of the candidate, and returns whether that is Cleared or Held, and what it deletes.
-func (a *App) seekApproval(ctx context.Context, candidate, admitted *Revision) (rollout.Candidate, []prune.Leftover, error) {
+func (a *App) seekApproval(ctx context.Context, candidate, admitted *rollout.Revision) (rollout.Candidate, []prune.Leftover, error) {
 	// With the admitted revision verified, drift does not pass for part of the change.
 	if err := a.repairDrift(ctx, admitted); err != nil {
 		return rollout.Unknown, nil, errclass.Retry(core.ClusterUnavailableReason, err)
@@ -74,7 +74,7 @@ func (a *App) seekApproval(ctx context.Context, candidate, admitted *Revision) (
 }
 
 // propose adds to a preview what the candidate would delete, and what the guard says to that.
-func (a *App) propose(ctx context.Context, candidate *Revision, preview Preview) (proposal plan.Proposal, leftovers []prune.Leftover, err error) {
+func (a *App) propose(ctx context.Context, candidate *rollout.Revision, preview Preview) (proposal plan.Proposal, leftovers []prune.Leftover, err error) {
 	planner := a.planner(candidate, preview.Outcomes)
 	if a.Spec.Prune {
 		if leftovers, err = planner.Leftovers(ctx, a.Inventory); err != nil {
@@ -150,7 +150,7 @@ func (a *App) syncPlanPages(ctx context.Context) {
 }
 
 // admit returns Same once the candidate is the admitted revision.
-func (a *App) admit(ctx context.Context, candidate *Revision, deletions []prune.Leftover) (rollout.Candidate, error) {
+func (a *App) admit(ctx context.Context, candidate *rollout.Revision, deletions []prune.Leftover) (rollout.Candidate, error) {
 	begun, err := a.backend.Begin(ctx, candidate, deletions)
 	if err != nil {
 		return rollout.Unknown, err
@@ -212,3 +212,26 @@ func (a *App) planReason() string {
 }
 
 func (a *App) describePlan() string { return plan.Describe(a.Object, a.Kind.Kind) }
+
+// proposeDeletions makes a plan of the leftovers that are to go, of the recreations, and of all that goes along with either.
+func (a *App) proposeDeletions(
+	ctx context.Context, revision *rollout.Revision, planner prune.Planner, leftovers []prune.Leftover, recreations []plan.Step,
+) (_ plan.Proposal, err error) {
+	proposal := plan.Proposal{Barrier: a.barrier, Steps: append(prune.Steps(leftovers), recreations...)}
+	if (a.Spec.Guarded || a.barrier.Reason != "") && len(proposal.Steps) > 0 {
+		sizes := prune.Sizes{Baseline: a.Status.PruneBaseline, Now: a.baseline(), Declared: len(revision.Objects) + len(revision.Unchecked)}
+		if proposal.Steps, proposal.Reason, err = planner.Judge(ctx, leftovers, recreations, sizes); err != nil {
+			return proposal, err
+		}
+	}
+	// Even a release without objects has hooks to run and a history to lose.
+	if uninstall := revision.Uninstall; uninstall != nil {
+		if proposal.Steps = append(proposal.Steps, uninstall.Record); a.Spec.Guarded {
+			proposal.Reason = uninstall.Reason
+		}
+	}
+	if proposal.Reason != "" || a.barrier.Reason != "" {
+		err = planner.AddUIDs(ctx, a.Kind.GroupKind(), proposal.Steps)
+	}
+	return proposal, err
+}

@@ -22,6 +22,7 @@ import (
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/report"
+	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
@@ -46,7 +47,7 @@ type Round struct {
 }
 
 // Apply writes a revision's objects server-side. It fails unless all that are due, and can be, are in place.
-func (a *App) Apply(ctx context.Context, revision *Revision, round Round) error {
+func (a *App) Apply(ctx context.Context, revision *rollout.Revision, round Round) error {
 	if err := a.converge(ctx, revision, round); err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (a *App) LastRound() converge.Report {
 }
 
 // repairDrift writes no change, and does nothing after another round. It fails only if the cluster cannot be reached.
-func (a *App) repairDrift(ctx context.Context, admitted *Revision) error {
+func (a *App) repairDrift(ctx context.Context, admitted *rollout.Revision) error {
 	if a.round != nil || admitted == nil || len(admitted.Objects) == 0 {
 		return nil
 	}
@@ -78,20 +79,20 @@ func (a *App) repairDrift(ctx context.Context, admitted *Revision) error {
 	return nil
 }
 
-func (a *App) converge(ctx context.Context, revision *Revision, round Round) error {
-	// tentative holds the entries that this round has recorded ahead of writing them.
-	tentative := map[manifest.ID]bool{}
-	request := a.Request(revision, round)
+func (a *App) converge(ctx context.Context, revision *rollout.Revision, round Round) error {
+	request, record := a.Request(revision, round), a.inventoryWriter(revision)
 	request.BeforeWrite = func(ctx context.Context, intended []apply.Item, created []manifest.ID) error {
 		if round.BeforeCreate != nil && len(created) > 0 {
 			round.BeforeCreate(created)
 			a.mustSave = true
 		}
-		return a.recordIntent(ctx, revision, intended, tentative)
+		return a.saveIntent(ctx, revision, record.Intend(intended))
 	}
 	result, err := a.Memory.Objects.Converge(ctx, request)
 	a.round, a.health = &result, nil
-	a.recordOutcomes(revision, result.Outcomes, tentative)
+	if record.Settle(result.Outcomes) {
+		a.StoreInventory()
+	}
 	if a.WakeAt(result.WakeAt); a.NoteRound(revision.Name, result.Outcomes) {
 		a.NoteWrite()
 	}
@@ -109,7 +110,7 @@ func (a *App) Applier() apply.Applier {
 }
 
 // Request describes a round over a revision's objects.
-func (a *App) Request(revision *Revision, round Round) converge.Request {
+func (a *App) Request(revision *rollout.Revision, round Round) converge.Request {
 	now := a.Now()
 	return converge.Request{
 		Objects: revision.Objects, Secrets: revision.Secrets, SecretNames: revision.SecretNames,
@@ -133,7 +134,7 @@ func (a *App) Request(revision *Revision, round Round) converge.Request {
 }
 
 // admitsRecreation keeps spec.force from adding a deletion to a plan that was approved without it.
-func (a *App) admitsRecreation(revision *Revision, uid types.UID) bool {
+func (a *App) admitsRecreation(revision *rollout.Revision, uid types.UID) bool {
 	if a.barrier.Reason == "" || revision.Written || a.Status.Phase.IsRollback() {
 		return true
 	}

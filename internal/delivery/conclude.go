@@ -91,14 +91,8 @@ func (a *App) recordSettings(pass Pass) {
 
 // summarize says what a pass means for the history.
 func (a *App) summarize(pass Pass) history.Pass {
-	summary := history.Pass{
-		Revision: pass.name, Started: a.started, Now: a.Now(), Wrote: a.wrote, Plan: a.carriedOut,
-		Failed: errclass.IsFailure(pass.Last.Err), Done: pass.Last.Outcome == rollout.Done,
-		Outcomes: a.LastRound().Outcomes, Health: a.health,
+	return history.Pass{
+		Revision: pass.name, Admitted: pass.Admitted, Started: a.started, Now: a.Now(), Wrote: a.wrote, Plan: a.carriedOut,
+		Failed: errclass.IsFailure(pass.Last.Err), Done: pass.Last.Outcome == rollout.Done, Outcomes: a.LastRound().Outcomes, Health: a.health,
 	}
-	if admitted := pass.Admitted; admitted != nil {
-		summary.Unwritten, summary.Digest, summary.Secrets = !admitted.Written, admitted.Digest, admitted.Secrets
-		summary.Objects, summary.Unchecked, summary.AtHand = admitted.Objects, admitted.Unchecked, true
-	}
-	return summary
 }

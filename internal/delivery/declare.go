@@ -2,22 +2,17 @@ package delivery
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"reflect"
 	"slices"
-	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/ownership"
+	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/source/sources"
 )
@@ -33,7 +28,7 @@ const (
 
 // declareEarly has a pass that turns out slow, as behind a webhook that hangs, publish what the candidate declares meanwhile.
 // A parent cannot, since it has yet to apply its children and their sources.
-func (a *App) declareEarly(ctx context.Context, candidate *Revision) {
+func (a *App) declareEarly(ctx context.Context, candidate *rollout.Revision) {
 	isOurs := func(obj manifest.Object) bool { return core.IsFairleadGroup(obj.Group) }
 	if candidate == nil || len(candidate.Objects) == 0 || slices.ContainsFunc(candidate.Objects, isOurs) {
 		return
@@ -41,30 +36,9 @@ func (a *App) declareEarly(ctx context.Context, candidate *Revision) {
 	// Others take a new declaration to mean that the ConfigMaps in it are applied, so a save in between must not have it.
 	before := a.Status.Declared
 	defer func() { a.Status.Declared = before }()
-	if a.declare(ctx); reflect.DeepEqual(before, a.Status.Declared) {
-		return
+	if a.declare(ctx); !reflect.DeepEqual(before, a.Status.Declared) {
+		a.stopEarlyWrite = ownership.PublishAfter(ctx, slowPass, a.Process.Manager.GetClient(), a.Kind.GroupVersionKind, a.Object)
 	}
-	patch, err := json.Marshal([]map[string]any{
-		{"op": "test", "path": "/metadata/uid", "value": a.Object.GetUID()}, {"op": "add", "path": "/status/declared", "value": a.Status.Declared},
-	})
-	if err != nil {
-		return
-	}
-	obj, done := &unstructured.Unstructured{}, make(chan struct{})
-	obj.SetGroupVersionKind(a.Kind.GroupVersionKind)
-	obj.SetNamespace(a.Name.Namespace)
-	obj.SetName(a.Name.Name)
-	timer := time.AfterFunc(slowPass, func() {
-		defer close(done)
-		// The end of the pass saves it anyway.
-		status := a.Process.Manager.GetClient().Status()
-		_ = status.Patch(ctx, obj, client.RawPatch(types.JSONPatchType, patch), client.FieldOwner(core.LifecycleFieldManager))
-	})
-	a.stopEarlyWrite = sync.OnceFunc(func() {
-		if !timer.Stop() {
-			<-done
-		}
-	})
 }
 
 // declareAfter ends every pass, however that went, since the deletions of other apps wait for it.

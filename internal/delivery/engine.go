@@ -50,6 +50,9 @@ func (a *App) deliver(ctx context.Context) (lifecycle.Result, error) {
 	if isBroken(pass.Cause) && pass.outcomes[rollout.Prune] == rollout.Due {
 		a.endWaitingPlan()
 	}
+	if a.Status.Phase == core.PhaseAwaitingApproval && a.Status.Plan == nil && a.Status.Admitted == nil {
+		a.Status.Phase = ""
+	}
 
 	// Drift and health are followed wherever the steps have stopped.
 	if err := a.watchOver(ctx, pass); err != nil {
@@ -63,7 +66,7 @@ func (a *App) deliver(ctx context.Context) (lifecycle.Result, error) {
 }
 
 // render returns the revision that the source asks for, or why there is none. Both are nil while it is being rendered.
-func (a *App) render(ctx context.Context) (*Revision, error) {
+func (a *App) render(ctx context.Context) (*rollout.Revision, error) {
 	inputs, err := a.backend.Resolve(ctx)
 	self := a.dependant()
 	if err = cmp.Or(a.Graph.Validate(ctx, a.Watches, self), err); err != nil {
@@ -94,7 +97,7 @@ type Pass struct {
 	// Cause says why there is no candidate, or why it could not be planned or admitted.
 	Cause error
 	// Admitted is nil if that revision is not at hand.
-	Admitted *Revision
+	Admitted *rollout.Revision
 	// Last is how the last step on it went. It is empty if none ran.
 	Last Progress
 
@@ -111,7 +114,7 @@ func (p Pass) isVerified() bool {
 }
 
 // advance takes the steps that rollout.Next asks for, until it has to wait or nothing is left to do.
-func (a *App) advance(ctx context.Context, candidate *Revision, cause error) Pass {
+func (a *App) advance(ctx context.Context, candidate *rollout.Revision, cause error) Pass {
 	pass := Pass{Candidate: a.classify(candidate), Cause: cause, outcomes: map[rollout.Step]rollout.Outcome{}}
 	if pass.Candidate == rollout.Same {
 		a.endPlanForChanges()
@@ -164,7 +167,7 @@ func (a *App) advance(ctx context.Context, candidate *Revision, cause error) Pas
 	}
 }
 
-func (a *App) observe(pass Pass, candidate *Revision, canRollBack bool) rollout.Observed {
+func (a *App) observe(pass Pass, candidate *rollout.Revision, canRollBack bool) rollout.Observed {
 	observed := rollout.Observed{
 		Phase: a.Status.Phase, Candidate: pass.Candidate, Outcomes: pass.outcomes, HookRunning: candidate != nil && candidate.AwaitsHook != nil,
 		PrunesLast: a.Spec.RollsBack, CanRollBack: canRollBack, Atomic: a.Spec.Atomic,

@@ -116,10 +116,10 @@ func (a *App) DeleteAll(ctx context.Context) error {
 	if err := a.awaitTermination(ctx, phrase.Strings(prune.WithFate(leftovers, prune.Terminating))); err != nil {
 		return err
 	}
-	if protected := prune.WithFate(slices.DeleteFunc(slices.Clone(leftovers), isMoving), prune.Kept); len(protected) > 0 {
+	if protected := prune.WithFate(slices.DeleteFunc(slices.Clone(leftovers), prune.Leftover.IsMoving), prune.Kept); len(protected) > 0 {
 		a.sendOnce(a.Event, "Left in place, as protected: "+listIDs(protected))
 	}
-	moving := slices.DeleteFunc(leftovers, func(leftover prune.Leftover) bool { return !isMoving(leftover) })
+	moving := slices.DeleteFunc(leftovers, func(leftover prune.Leftover) bool { return !leftover.IsMoving() })
 	if unclaimed := prune.WithFate(moving, prune.Kept); len(unclaimed) > 0 {
 		a.sendOnce(a.Warn, "Left for another app that has not taken them over yet. Until it does, nothing prunes: "+
 			phrase.List(phrase.Strings(unclaimed), ", ", 5*report.ItemsToShow))

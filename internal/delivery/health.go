@@ -24,7 +24,7 @@ import (
 const unknownKindRetry = 3 * time.Second
 
 // verifyHealth waits for all that Ready waits for.
-func (a *App) verifyHealth(ctx context.Context, admitted *Revision) Progress {
+func (a *App) verifyHealth(ctx context.Context, admitted *rollout.Revision) Progress {
 	progress := a.AwaitHealth(ctx, admitted, nil)
 	if progress.ofHealth = true; progress.Outcome == rollout.Done {
 		a.Status.HealthDeadline = nil
@@ -33,7 +33,7 @@ func (a *App) verifyHealth(ctx context.Context, admitted *Revision) Progress {
 }
 
 // AwaitHealth waits for the objects that inWave picks or, if that is nil, for all that Ready waits for.
-func (a *App) AwaitHealth(ctx context.Context, admitted *Revision, inWave func(manifest.Object) bool) Progress {
+func (a *App) AwaitHealth(ctx context.Context, admitted *rollout.Revision, inWave func(manifest.Object) bool) Progress {
 	if err := a.checkHealth(ctx, admitted, inWave, true); err != nil {
 		return ProgressOf(err)
 	}
@@ -64,7 +64,7 @@ func (a *App) isOverdue() bool {
 }
 
 // followHealth sets status.health. Without a revision it goes by the inventory. It fails only if the cluster cannot be reached.
-func (a *App) followHealth(ctx context.Context, admitted *Revision) error {
+func (a *App) followHealth(ctx context.Context, admitted *rollout.Revision) error {
 	if a.health == nil {
 		// Helm's inventory also has what failed revisions have left, and a job reports on its own work.
 		if admitted == nil && a.Spec.Atomic || len(a.Inventory) == 0 && len(a.LastRound().Outcomes) == 0 {
@@ -85,7 +85,7 @@ func (a *App) followHealth(ctx context.Context, admitted *Revision) error {
 }
 
 // subjectsOf leaves the revision out if no round has reported on its objects.
-func (a *App) subjectsOf(admitted *Revision, inWave func(manifest.Object) bool) subjects.Request {
+func (a *App) subjectsOf(admitted *rollout.Revision, inWave func(manifest.Object) bool) subjects.Request {
 	request := subjects.Request{
 		Kinds: a.Target.Kinds, Owner: a.Owner(), Inventory: a.Inventory, Self: a.self(), Atomic: a.Spec.Atomic,
 		Wait: a.Spec.Wait, HealthChecks: a.Spec.HealthChecks, Namespace: cmp.Or(a.Spec.TargetNamespace, a.Name.Namespace),
@@ -107,7 +107,7 @@ func (a *App) RecordJobs(states map[manifest.ID]inventory.JobState) {
 }
 
 // checkHealth sets a.health, unless the cluster cannot be reached. It looks again before the interval only while Ready is waiting.
-func (a *App) checkHealth(ctx context.Context, admitted *Revision, inWave func(manifest.Object) bool, waiting bool) error {
+func (a *App) checkHealth(ctx context.Context, admitted *rollout.Revision, inWave func(manifest.Object) bool, waiting bool) error {
 	if err := a.repairDrift(ctx, admitted); err != nil {
 		return err
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -13,8 +11,8 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery/ownership"
-	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 )
@@ -24,10 +22,7 @@ const (
 	quietAnswers = 5 * time.Second
 	// overdueAnswers is when the wait is worth a warning. A slow source cannot make it last that long.
 	overdueAnswers = time.Minute
-	movingNote     = "it is moving to "
 )
-
-func isMoving(leftover prune.Leftover) bool { return strings.HasPrefix(leftover.Note, movingNote) }
 
 // IsUnanswered reports whether err is a wait for other apps to say what they want.
 func IsUnanswered(err error) bool {
@@ -97,49 +92,12 @@ func (a *App) spareMoving(ctx context.Context, leftovers []prune.Leftover, diges
 	if err != nil {
 		return a.awaitAnswers(err, ids)
 	}
-	for i := range leftovers {
-		leftover := &leftovers[i]
-		switch claim, claimed := claims[leftover.ID]; {
-		case !claimed || leftover.Fate != prune.ToDelete:
-		case claim.Doubt == "", claim.Redeclared:
-			// A parent that waits for us to go cannot end a doubt about its children.
-			leftover.Fate, leftover.Note, leftover.Reserved = fateFor(claim), movingNote+ownership.Describe(claim.By), true
-		default:
-			leftover.Fate, leftover.Until, leftover.Reserved = prune.Held, claim.Until, true
-			leftover.Note = fmt.Sprintf("it may be moving to %s, but %s", ownership.Describe(claim.By), claim.Doubt)
-		}
-	}
+	prune.SpareMoving(leftovers, claims, fateFor)
 	return nil
 }
 
-// spareMovingFromChild returns a prune.Cascade's Spare, which leaves out what does not go with a child because it has moved or is moving.
-func (a *App) spareMovingFromChild(
-	residents []prune.Resident,
-) func(context.Context, manifest.ID, []manifest.ID, []plan.Step) ([]manifest.ID, error) {
-	return func(ctx context.Context, child manifest.ID, objects []manifest.ID, steps []plan.Step) ([]manifest.ID, error) {
-		ours := map[manifest.ID]bool{}
-		for _, resident := range residents {
-			ours[resident.ID] = child != a.self()
-		}
-		// A child still lists what has just been taken over from it.
-		if objects = slices.DeleteFunc(objects, func(id manifest.ID) bool { return ours[id] }); !a.IsLocal() {
-			return objects, nil
-		}
-		question := a.question()
-		question.Leaving = map[manifest.ID]bool{}
-		for _, step := range steps {
-			question.Leaving[step.ID] = true
-		}
-		claims, err := a.Index.Claims(ctx, question, objects)
-		return slices.DeleteFunc(objects, func(id manifest.ID) bool {
-			claim, found := claims[id]
-			return found && claim.Doubt == ""
-		}), err
-	}
-}
-
 // mayAdopt says whether an object of revision may be taken from another app.
-func (a *App) mayAdopt(ctx context.Context, revision *Revision, id, from manifest.ID) (bool, error) {
+func (a *App) mayAdopt(ctx context.Context, revision *rollout.Revision, id, from manifest.ID) (bool, error) {
 	// Pruning follows the apply, so to wait for a child that the revision drops, or one that goes with it, would be to wait for ever.
 	if child, err := a.Index.DeletedWith(ctx, a.Watches, from, a.self()); err != nil {
 		return false, err

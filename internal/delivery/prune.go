@@ -10,20 +10,20 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/delivery/report"
+	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 )
 
 // prune follows a full apply. It deletes what has left the source, unless that is moving elsewhere or needs
 // approval, and settles the inventory. An approval also lets it recreate objects.
-func (a *App) prune(ctx context.Context, admitted *Revision) error {
+func (a *App) prune(ctx context.Context, admitted *rollout.Revision) error {
 	if err := a.repairDrift(ctx, admitted); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (a *App) prune(ctx context.Context, admitted *Revision) error {
 		a.Memory.moves = ownership.Memory{}
 	}
 	// An object that is surely moving is the receiver's business.
-	if waits := a.describeWaits(slices.DeleteFunc(slices.Clone(leftovers), isMoving), prune.Held); waits != "" {
+	if waits := a.describeWaits(slices.DeleteFunc(slices.Clone(leftovers), prune.Leftover.IsMoving), prune.Held); waits != "" {
 		a.HoldBack(core.PruneWaitingReason, waits)
 	}
 
@@ -75,7 +75,7 @@ func (a *App) prune(ctx context.Context, admitted *Revision) error {
 }
 
 // notePruningWaits says so if something is left to prune once the revision is verified.
-func (a *App) notePruningWaits(admitted *Revision) {
+func (a *App) notePruningWaits(admitted *rollout.Revision) {
 	if !a.Spec.Prune || !a.Spec.RollsBack || a.Spec.Atomic || !a.Status.Phase.IsRollout() {
 		return
 	}
@@ -95,50 +95,17 @@ func (a *App) Pruner() prune.Pruner {
 }
 
 // Leftovers finds the fate of the recorded objects that a revision does not keep, for a backend that deletes them itself.
-func (a *App) Leftovers(ctx context.Context, revision *Revision) ([]prune.Leftover, error) {
+func (a *App) Leftovers(ctx context.Context, revision *rollout.Revision) ([]prune.Leftover, error) {
 	return a.planner(revision, nil).Leftovers(ctx, a.Inventory)
 }
 
 // planner takes the outcomes of the revision's Objects.
-func (a *App) planner(revision *Revision, outcomes []converge.Outcome) prune.Planner {
-	planner := prune.Planner{
-		Declared: prune.NamesOf(revision.Objects), Withheld: prune.NamesOf(revision.Withheld),
-		Uninstall: revision.Uninstall != nil, Guarded: a.Spec.Guarded,
-	}
-	for _, id := range revision.Hooks {
-		planner.Declared.Add(id)
-	}
-	var residents []prune.Resident
-	for _, outcome := range outcomes {
-		if item := outcome.Item; outcome.UID != "" || item.Manifest.Directives.Ignore {
-			protected := a.keeps(item) || outcome.Protected || outcome.Verdict == converge.Held
-			residents = append(residents, prune.Resident{Location: item.Location, UID: outcome.UID, Protected: protected})
-		}
-	}
-	for _, item := range revision.Unchecked {
-		if planner.Declared.Add(item.ID); !planner.Uninstall {
-			residents = append(residents, prune.Resident{Location: item.Location, Protected: a.keeps(item)})
-		}
-	}
-	for _, id := range slices.SortedFunc(maps.Keys(planner.Withheld), manifest.ID.Compare) {
-		if _, recorded := a.Inventory[id]; recorded {
-			residents = append(residents, prune.Resident{Location: cluster.Location{ID: id}, Protected: true})
-		}
-	}
-	planner.Cascade = prune.Cascade{Pruner: a.Pruner(), Residents: residents, Spare: a.spareMovingFromChild(residents)}
+func (a *App) planner(revision *rollout.Revision, outcomes []converge.Outcome) prune.Planner {
+	planner := prune.NewPlanner(a.Pruner(), revision, outcomes, a.Inventory, a.Spec.TargetNamespace)
+	planner.Guarded, planner.Spare = a.Spec.Guarded, planner.SpareMovingFromChild(a.Index, a.question())
 	planner.Hold = func(ctx context.Context, leftovers []prune.Leftover) error {
-		for i, leftover := range leftovers {
-			if revision.Spare == nil || leftover.Fate != prune.ToDelete {
-				continue
-			}
-			if why, err := revision.Spare(ctx, leftover.Location); err != nil {
-				return err
-			} else if why != "" {
-				leftovers[i].Fate, leftovers[i].Note, leftovers[i].Reserved = prune.Held, why, true
-			}
-		}
-		if revision.IsRollback {
-			return nil
+		if err := prune.HoldSpared(ctx, leftovers, revision); err != nil || revision.IsRollback {
+			return err
 		}
 		return a.spareMoving(ctx, leftovers, revision.Digest, func(ownership.Claim) prune.Fate { return prune.Held })
 	}
@@ -192,14 +159,7 @@ func (a *App) settle(leftovers []prune.Leftover, deleted bool) {
 	if deferred != "" {
 		a.Note(core.PruneWaitingReason, deferred)
 	}
-	pending := 0
-	for _, leftover := range leftovers {
-		if awaited := deferred != "" && leftover.Fate == prune.Terminating; leftover.Fate.IsSettled() && !awaited {
-			delete(a.Inventory, leftover.Recorded)
-		} else {
-			pending++
-		}
-	}
+	pending := prune.Settle(a.Inventory, leftovers)
 	if kept := prune.WithFate(leftovers, prune.Kept); len(kept) > 0 {
 		a.Event(core.OrphanedReason, "No longer managed, and protected from pruning: "+listIDs(kept))
 	}
@@ -217,4 +177,8 @@ func (a *App) settle(leftovers []prune.Leftover, deleted bool) {
 		// The old source and path stay, since they may be why a held object has left.
 		baseline.Objects = plan.NextSize(baseline.Objects, len(a.Inventory), pending)
 	}
+}
+
+func (a *App) baseline() *core.PruneBaseline {
+	return &core.PruneBaseline{Source: a.Spec.Source, Path: a.Spec.Path, Objects: len(a.Inventory)}
 }

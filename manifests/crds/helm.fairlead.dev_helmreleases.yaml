@@ -1259,6 +1259,9 @@ spec:
                       description: Identifies the chart archive and the post-renderers.
                         It does not cover the values.
                       type: string
+                    chartDigest:
+                      description: The digest of the chart's artifact.
+                      type: string
                     chartName:
                       description: The chart's name.
                       type: string
@@ -1278,6 +1281,10 @@ spec:
                       type: string
                     namespace:
                       description: The release's namespace.
+                      type: string
+                    sourceRevision:
+                      description: The newest commit, bucket or OCIRepository revision
+                        that this one is right for.
                       type: string
                     status:
                       description: Helm's word for the revision's state, such as deployed

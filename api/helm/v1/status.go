@@ -125,6 +125,14 @@ type Snapshot struct {
 	// +optional
 	BuildDigest string `json:"buildDigest,omitempty"`
 
+	// The newest commit, bucket or OCIRepository revision that this one is right for.
+	// +optional
+	SourceRevision string `json:"sourceRevision,omitempty"`
+
+	// The digest of the chart's artifact.
+	// +optional
+	ChartDigest string `json:"chartDigest,omitempty"`
+
 	// When the release was first installed.
 	FirstDeployed metav1.Time `json:"firstDeployed"`
 

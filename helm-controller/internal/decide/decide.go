@@ -27,6 +27,12 @@ const (
 	HandBack Step = "HandBack"
 )
 
+// Succeeded is the reason of a condition or event about a step that has succeeded.
+func (s Step) Succeeded() string { return string(s) + "Succeeded" }
+
+// Failed is the reason for one that has failed.
+func (s Step) Failed() string { return string(s) + "Failed" }
+
 // TestState says how the newest revision's tests went.
 type TestState int
 

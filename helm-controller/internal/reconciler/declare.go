@@ -8,6 +8,7 @@ import (
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/desired"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/helm-controller/internal/record"
 	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/source/artifact"
 	"fairlead.dev/internal/source/sources"
@@ -54,7 +55,7 @@ func (b *backend) Declare(ctx context.Context, source sources.Source) (ownership
 		listed.cancel()
 		*listed = listing{inputs: wanted.InputsID}
 	}
-	released := isThisPass && b.isCurrent && (b.step == decide.InSync || b.step == decide.Test)
+	released := isThisPass && b.isInSync()
 	if released {
 		listed.release = b.stored.Newest
 	} else if isThisPass && b.rendered != nil {
@@ -95,7 +96,7 @@ func (b *backend) list(ctx context.Context, wanted *desired.Release) error {
 			listed.release = outcome.Proposal.Release
 			return nil
 		}
-		listed.err, listed.retryAt = outcome.Err, b.Now().Add(longestPause)
+		listed.err, listed.retryAt = outcome.Err, b.Now().Add(record.LongestPause)
 		if artifact.IsOutage(outcome.Err) {
 			listed.retryAt = b.Now().Add(artifact.OutageRetry)
 		}

@@ -8,15 +8,11 @@ import (
 	"slices"
 
 	"github.com/fluxcd/pkg/apis/meta"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"fairlead.dev/api/core"
-	helmv1 "fairlead.dev/api/helm/v1"
+	"fairlead.dev/helm-controller/internal/claims"
 	"fairlead.dev/helm-controller/internal/decide"
-	"fairlead.dev/helm-controller/internal/fluxclaim"
 	"fairlead.dev/helm-controller/internal/helm"
-	"fairlead.dev/internal/cluster"
-	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/errclass"
 )
 
@@ -55,26 +51,26 @@ func (b *backend) Remove(ctx context.Context) error {
 
 // startRemoval starts no job if the release is gone, or is to stay.
 func (b *backend) startRemoval(ctx context.Context) error {
-	if reason, _ := errclass.Of(b.state.upkeep.err); reason != failed(decide.Uninstall) && reason != failed(decide.HandBack) {
+	if reason, _ := errclass.Of(b.state.upkeep.err); reason != decide.Uninstall.Failed() && reason != decide.HandBack.Failed() {
 		b.state.upkeep = backoff{}
 	}
 	if err := b.read(ctx, b.hr.Status.ReleaseIdentity); err != nil {
 		return err
 	}
-	claims, err := b.findFluxClaims(ctx, nil)
+	found, err := b.findFluxClaims(ctx, nil)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(claims, func(claim fluxclaim.Claim) bool { return !claim.Suspended }) {
+	if slices.ContainsFunc(found, func(claim claims.FluxClaim) bool { return !claim.Suspended }) {
 		return b.startUpkeep(decide.HandBack, helm.HandBack, nil).Err
 	}
 	historyToPurge := b.stored.Newest != nil && !b.hr.Spec.Uninstall.KeepHistory
-	if b.stored.Newest != nil && !b.owns(b.stored) || !b.stored.Exists() && !historyToPurge && len(b.Inventory) == 0 {
+	if b.stored.Newest != nil && !b.record().IsOwned() || !b.stored.Exists() && !historyToPurge && len(b.Inventory) == 0 {
 		return nil
 	}
-	if heir, err := b.findHeir(ctx); err != nil || heir != "" {
+	if heir, err := b.rivals().FindHeir(ctx, b.stored.Identity); err != nil || heir != "" {
 		if err == nil {
-			b.Event(core.OrphanedReason, fmt.Sprintf("Release %s stays, because HelmRelease %s names it too", b.releaseName(), heir))
+			b.Event(core.OrphanedReason, fmt.Sprintf("Release %s stays, because HelmRelease %s names it too", b.stored.Name(), heir))
 		}
 		return err
 	}
@@ -83,27 +79,7 @@ func (b *backend) startRemoval(ctx context.Context) error {
 	}
 	leftovers, err := b.Leftovers(ctx, b.removal())
 	if err != nil {
-		return errclass.Retry(failed(decide.Uninstall), err)
+		return errclass.Retry(decide.Uninstall.Failed(), err)
 	}
 	return b.startUpkeep(decide.Uninstall, helm.Uninstall, leftovers).Err
-}
-
-// findHeir names another HelmRelease that wants our release, as after a rename.
-// It asks the server, since the heir may have been made a moment ago.
-func (b *backend) findHeir(ctx context.Context) (string, error) {
-	var list helmv1.HelmReleaseList
-	if err := b.Process.Manager.GetAPIReader().List(ctx, &list); err != nil {
-		return "", err
-	}
-	i := slices.IndexFunc(list.Items, func(other helmv1.HelmRelease) bool {
-		// In another namespace, the same words name another kubeconfig.
-		elsewhere := other.Namespace != b.hr.Namespace && other.Spec.KubeConfig != nil && delivery.IsRetargeted(other.Delivery(), b.Cluster)
-		access := cluster.Access{Namespace: other.Namespace, ServiceAccountName: other.Spec.ServiceAccountName, KubeConfig: other.Spec.KubeConfig}
-		return !elsewhere && other.DeletionTimestamp == nil && other.WantedRelease() == b.stored.Identity &&
-			b.Tenancy.MayClaim(ctx, b.Watches, access, b.hr.Namespace) && equality.Semantic.DeepEqual(other.Spec.KubeConfig, b.hr.Spec.KubeConfig)
-	})
-	if i < 0 {
-		return "", nil
-	}
-	return list.Items[i].Namespace + "/" + list.Items[i].Name, nil
 }

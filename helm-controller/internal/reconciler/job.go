@@ -11,12 +11,13 @@ import (
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/desired"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/helm-controller/internal/record"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/controller/lifecycle"
-	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/health"
 	"fairlead.dev/internal/delivery/prune"
 	"fairlead.dev/internal/delivery/report"
+	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/text/phrase"
 )
@@ -39,7 +40,7 @@ type job struct {
 	// reserved are the objects that an uninstall leaves for other apps.
 	reserved []manifest.ID
 	// failuresBefore are the counts that its failure adds to. To set them is safe to repeat, which to raise them is not.
-	failuresBefore failureCounts
+	failuresBefore record.Failures
 }
 
 func (j *job) cancel() {
@@ -70,7 +71,7 @@ func (b *backend) start(step decide.Step, work helm.Work, leftovers []prune.Left
 	job := b.newJob(step, work, leftovers)
 	job.reserved = reserved
 	if step == decide.Rollback {
-		job.target = b.rollbackTarget()
+		job.target = b.record().RollbackTarget()
 	}
 	if (step == decide.Rollback || step == decide.Test) && !b.isCurrent {
 		job.want = nil
@@ -90,7 +91,7 @@ func (b *backend) newJob(step decide.Step, work helm.Work, leftovers []prune.Lef
 		Rules: b.Memory.Rules, Secrets: b.state.secrets, Derived: &b.state.tracer.Derived, Wake: b.Watches.Wake,
 		KnowsSecrets: b.knowsSecrets(), InstallNamespace: b.Pruner().InstallNamespace, Fence: b.fence, StillWants: b.AskOwner(),
 	}
-	return &job{Job: b.runner.Start(setting, work), step: step, want: b.want, stored: b.stored, failuresBefore: b.failureCounts()}
+	return &job{Job: b.runner.Start(setting, work), step: step, want: b.want, stored: b.stored, failuresBefore: b.record().Failures()}
 }
 
 // pollJobs records the outcome of a job that has ended, and takes up the proposal of one that has not.
@@ -148,7 +149,7 @@ func (a *answer) accept(deletions []prune.Leftover) { a.accepted, a.deletions = 
 // acceptRollback needs nobody's approval, so what could hold data stays until someone gives one.
 func (b *backend) acceptRollback(ctx context.Context, job *job) {
 	release := b.answer.proposal.Release
-	deletions, err := b.Leftovers(ctx, &delivery.Revision{Unchecked: release.Items, Withheld: release.Withheld, Spare: b.spareTakenOver, IsRollback: true})
+	deletions, err := b.Leftovers(ctx, &rollout.Revision{Unchecked: release.Items, Withheld: release.Withheld, Spare: b.spareTakenOver, IsRollback: true})
 	if err != nil {
 		_ = b.backOffAfterError(job, err) // The next pass reports it.
 		return
@@ -158,8 +159,9 @@ func (b *backend) acceptRollback(ctx context.Context, job *job) {
 	}
 	snapshot := release.Snapshot
 	snapshot.Action = helmv1.ActionRollback
-	if target := b.snapshotOf(job.target); target != nil {
+	if target := b.record().Snapshot(job.target); target != nil {
 		snapshot.BuildDigest, snapshot.TestHooks = target.BuildDigest, target.TestHooks
+		snapshot.SourceRevision, snapshot.ChartDigest = target.SourceRevision, target.ChartDigest
 	}
 	b.recordProposal(job, snapshot)
 	b.answer.accept(deletions)
@@ -187,9 +189,9 @@ func (b *backend) spareTakenOver(ctx context.Context, at cluster.Location) (stri
 }
 
 func (b *backend) recordProposal(job *job, snapshot helmv1.Snapshot) {
-	b.record(job.stored.Identity, b.answer.proposal.Release, snapshot)
+	b.recordRevision(job.stored.Identity, b.answer.proposal.Release, snapshot)
 	b.RecordJobs(b.answer.proposal.Release.PendingJobs())
-	job.admitted, job.failuresBefore = &snapshot, b.failureCounts()
+	job.admitted, job.failuresBefore = &snapshot, b.record().Failures()
 }
 
 // answerProposal lets a job go on once its revision is on record, or else refuses it.
@@ -228,7 +230,7 @@ func (b *backend) describeJob(job *job) (lifecycle.Result, error) {
 	case job.remedy:
 		// The status write of the pass that started the job may have been lost.
 		b.Status.Phase = core.PhaseRollingBack
-		return lifecycle.Result{}, b.standingFailure()
+		return lifecycle.Result{}, b.record().StandingFailure()
 	case job.step == decide.Test:
 		return lifecycle.Result{Progressing: true, Message: "Running the tests of release " + release}, nil
 	case job.step == decide.Uninstall && !job.tentative:
@@ -239,7 +241,7 @@ func (b *backend) describeJob(job *job) (lifecycle.Result, error) {
 		// Nothing has changed yet, and perhaps nothing will.
 		return lifecycle.Result{Undecided: true}, nil
 	}
-	message := fmt.Sprintf("Running the %s of release %s with chart %s", job.admitted.Action, release, chartOf(*job.admitted))
+	message := fmt.Sprintf("Running the %s of release %s with chart %s", job.admitted.Action, release, record.ChartOf(*job.admitted))
 	if waits != "" {
 		message += ": waiting for " + waits
 	} else {
@@ -247,8 +249,4 @@ func (b *backend) describeJob(job *job) (lifecycle.Result, error) {
 	}
 	b.ObserveHealth(progress, true)
 	return lifecycle.Result{Progressing: true, Message: message}, nil
-}
-
-func chartOf(snapshot helmv1.Snapshot) string {
-	return snapshot.ChartName + "@" + snapshot.ChartVersion
 }

@@ -22,6 +22,7 @@ import (
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery"
 	"fairlead.dev/internal/delivery/inventory"
+	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/redact"
 )
@@ -103,7 +104,7 @@ type backend struct {
 	// Render sets these. isCurrent says that want leaves nothing to release, and rendered is the candidate as a job has proposed it.
 	isCurrent bool
 	rendered  *helm.Proposal
-	admitted  *delivery.Revision
+	admitted  *rollout.Revision
 }
 
 // Reconcile implements lifecycle.Reconciler.
@@ -178,6 +179,6 @@ func (b *backend) Records(ctx context.Context) (inventory.Set, error) {
 func (b *backend) Reset() {
 	status := &b.hr.Status
 	status.ReleaseIdentity, status.History, status.DeferredObjects, status.LastAttemptedInputs = helmv1.ReleaseIdentity{}, nil, nil, ""
-	b.forgetFailures()
+	b.record().ForgetFailures()
 	b.state.attempt, b.state.upkeep = attempt{}, backoff{}
 }

@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"helm.sh/helm/v4/pkg/release/common"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"fairlead.dev/api/core"
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
@@ -18,6 +15,7 @@ import (
 	"fairlead.dev/internal/delivery/diff"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/prune"
+	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/manifest"
 )
@@ -39,7 +37,7 @@ func (b *backend) Resolve(ctx context.Context) (delivery.Inputs, error) {
 		}
 		return inputs, nil
 	}
-	b.step = decide.Next(b.wantedState(), &b.hr.Spec)
+	b.step = decide.Next(b.record().StateFor(b.want), &b.hr.Spec)
 	inputs.Changed = b.uninstallReason() != "" || b.mayRelease()
 	return inputs, nil
 }
@@ -50,11 +48,11 @@ func (b *backend) mayRelease() bool {
 		return false
 	}
 	b.wakeIfAhead(b.state.attempt.pauseUntil)
-	return !b.Now().Before(b.state.attempt.pauseUntil) || b.forceRequest() != ""
+	return !b.Now().Before(b.state.attempt.pauseUntil) || b.record().ForceRequest() != ""
 }
 
 // Render implements delivery.Backend. A chart is rendered by a job, which stops and proposes the revision just before it would store it.
-func (b *backend) Render(_ context.Context, inputs delivery.Inputs) (*delivery.Revision, error) {
+func (b *backend) Render(_ context.Context, inputs delivery.Inputs) (*rollout.Revision, error) {
 	attempt := &b.state.attempt
 	switch {
 	case inputs.Missing != nil:
@@ -93,7 +91,7 @@ func (b *backend) release() helm.Work {
 }
 
 // renderBeside serves a pass in which a job runs. A rollout makes way only for a candidate that has rendered and may go.
-func (b *backend) renderBeside(job *job) (*delivery.Revision, error) {
+func (b *backend) renderBeside(job *job) (*rollout.Revision, error) {
 	attempt := &b.state.attempt
 	switch {
 	case !b.supersedes(job):
@@ -126,12 +124,12 @@ func (b *backend) supersedes(job *job) bool {
 	return job.mayCancel() && b.want.Outcome != job.want.Outcome
 }
 
-func (b *backend) wantedRevision() *delivery.Revision {
-	return &delivery.Revision{Name: b.want.Name(), Digest: b.want.Chart.Artifact.Digest, Content: b.want.Content, Start: core.PhaseApplying}
+func (b *backend) wantedRevision() *rollout.Revision {
+	return &rollout.Revision{Name: b.want.Name(), Digest: b.want.Chart.Artifact.Digest, Content: b.want.Content, Start: core.PhaseApplying}
 }
 
 // currentRevision is the candidate that needs no install or upgrade: the release has it already, or it has failed.
-func (b *backend) currentRevision() *delivery.Revision {
+func (b *backend) currentRevision() *rollout.Revision {
 	b.isCurrent = true
 	revision := b.wantedRevision()
 	if b.step != decide.InSync && b.step != decide.Test {
@@ -139,7 +137,7 @@ func (b *backend) currentRevision() *delivery.Revision {
 		return revision
 	}
 	b.hr.Status.LastAttemptedInputs = b.want.InputsID
-	b.forgetFailures()
+	b.record().ForgetFailures()
 	admitted := b.Status.Admitted
 	isOnRecord := revision.Content == "" || admitted != nil && admitted.Content == revision.Content && admitted.Applied
 	revision.Start, revision.Written = core.PhaseVerifying, b.step == decide.InSync
@@ -147,7 +145,7 @@ func (b *backend) currentRevision() *delivery.Revision {
 	return revision
 }
 
-func (b *backend) candidateOf(rendered *helm.Proposal) *delivery.Revision {
+func (b *backend) candidateOf(rendered *helm.Proposal) *rollout.Revision {
 	b.rendered = rendered
 	revision := b.wantedRevision()
 	revision.Name = cmp.Or(b.want.Chart.Revision, rendered.Release.Snapshot.ChartVersion)
@@ -155,37 +153,26 @@ func (b *backend) candidateOf(rendered *helm.Proposal) *delivery.Revision {
 	return revision
 }
 
-// uninstallReason says why the release has to go before the wanted one can come, or is empty.
 func (b *backend) uninstallReason() string {
-	switch from, to, renamed := b.stored.Identity, b.hr.WantedRelease(), b.state.attempt.renamed; {
-	case from.TargetNamespace != to.TargetNamespace:
-		return fmt.Sprintf("targetNamespace changed from %s to %s", from.TargetNamespace, to.TargetNamespace)
-	case from.StorageNamespace != to.StorageNamespace:
-		return fmt.Sprintf("storageNamespace changed from %s to %s", from.StorageNamespace, to.StorageNamespace)
-	case from != to:
-		return fmt.Sprintf("releaseName changed from %s to %s", from.ReleaseName, to.ReleaseName)
-	case renamed != nil && b.stored.Exists():
-		return renamed.Error()
-	}
-	return ""
+	return b.record().UninstallReason(b.state.attempt.renamed)
 }
 
 // uninstallCandidate has the wanted content, so that its approval covers the install too. Otherwise the app would be down until a second one.
-func (b *backend) uninstallCandidate() *delivery.Revision {
-	revision, record := b.removal(), b.stored.Revisions[0]
+func (b *backend) uninstallCandidate() *rollout.Revision {
+	revision, newest := b.removal(), b.stored.Revisions[0]
 	revision.Name, revision.Content, revision.Start = b.want.Name(), b.want.Content, core.PhaseApplying
-	revision.Uninstall = &delivery.Uninstall{
-		Reason: fmt.Sprintf("%s, which would uninstall release %s", b.uninstallReason(), b.releaseName()),
+	revision.Uninstall = &rollout.Uninstall{
+		Reason: fmt.Sprintf("%s, which would uninstall release %s", b.uninstallReason(), b.stored.Name()),
 		Record: plan.Step{
-			ID: manifest.ID{Kind: "Secret", Namespace: b.stored.Identity.StorageNamespace, Name: record.Secret}, Action: core.PlanDelete, UID: record.UID,
+			ID: manifest.ID{Kind: "Secret", Namespace: b.stored.Identity.StorageNamespace, Name: newest.Secret}, Action: core.PlanDelete, UID: newest.UID,
 		},
 	}
 	return revision
 }
 
 // removal is the revision that keeps nothing of the release.
-func (b *backend) removal() *delivery.Revision {
-	revision := &delivery.Revision{Uninstall: &delivery.Uninstall{}}
+func (b *backend) removal() *rollout.Revision {
+	revision := &rollout.Revision{Uninstall: &rollout.Uninstall{}}
 	if newest := b.stored.Newest; newest != nil {
 		revision.Unchecked, revision.Withheld = newest.Items, newest.Withheld
 	}
@@ -193,7 +180,7 @@ func (b *backend) removal() *delivery.Revision {
 }
 
 // Preview implements delivery.Backend. It compares the candidate's manifest with the release's.
-func (b *backend) Preview(ctx context.Context, candidate *delivery.Revision) (delivery.Preview, error) {
+func (b *backend) Preview(ctx context.Context, candidate *rollout.Revision) (delivery.Preview, error) {
 	if candidate.Uninstall != nil {
 		return delivery.Preview{Content: candidate.Content}, nil
 	}
@@ -201,39 +188,14 @@ func (b *backend) Preview(ctx context.Context, candidate *delivery.Revision) (de
 	if b.state.job != nil {
 		return delivery.Preview{}, errclass.Wait(core.AwaitingApprovalReason, errors.New("the change needs a plan"))
 	}
-	preview := delivery.Preview{Content: fmt.Sprint(candidate.Content, " ", b.rendered.Release.Snapshot.Version), Steps: slices.Clone(b.rendered.ExtraSteps)}
 	// The old values may be secrets that are no longer known.
 	blind := b.observed().MayHoldSecrets() && !b.knowsSecrets() || b.stored.Exists() && b.stored.Revisions[0].UID != b.state.settled
-	masking := diff.Masking{Secrets: b.state.secrets, Blind: blind}
-	released := map[manifest.ID]manifest.Object{}
-	if b.stored.Exists() && b.stored.Revisions[0].Status == common.StatusDeployed {
-		for _, item := range b.stored.Newest.Items {
-			released[item.ID] = item.Manifest
-		}
-	}
-	for _, item := range candidate.Unchecked {
-		step := plan.Step{ID: item.ID, Action: core.PlanCreate}
-		var before *unstructured.Unstructured
-		if old, found := released[item.ID]; found && old.Hash() == item.Manifest.Hash() {
-			continue
-		} else if found {
-			before, step.Action = old.Content(), core.PlanChange
-		}
-		if !item.Resource.Empty() {
-			if live, err := b.Target.Lookup(ctx, b.Watches, item.Location, b.Spec.Interval); err != nil {
-				return preview, err
-			} else if live.UID != "" {
-				step.UID, step.Action = live.UID, core.PlanChange
-			}
-		}
-		step.Diff = masking.Manifests(before, item.Manifest.Content())
-		preview.Steps = append(preview.Steps, step)
-	}
-	return preview, nil
+	steps, err := b.stored.StepsTo(ctx, b.Watches, b.rendered, diff.Masking{Secrets: b.state.secrets, Blind: blind}, b.Spec.Interval)
+	return delivery.Preview{Content: fmt.Sprint(candidate.Content, " ", b.rendered.Release.Snapshot.Version), Steps: steps}, err
 }
 
 // Begin implements delivery.Backend. A revision begins when its job may store it, or uninstall its predecessor.
-func (b *backend) Begin(ctx context.Context, candidate *delivery.Revision, deletions []prune.Leftover) (bool, error) {
+func (b *backend) Begin(ctx context.Context, candidate *rollout.Revision, deletions []prune.Leftover) (bool, error) {
 	switch job := b.state.job; {
 	case b.isCurrent:
 		return true, nil
@@ -255,7 +217,7 @@ func (b *backend) Begin(ctx context.Context, candidate *delivery.Revision, delet
 
 func (b *backend) acceptRelease(ctx context.Context, deletions []prune.Leftover) (bool, error) {
 	job, proposal, status := b.state.job, b.answer.proposal, &b.hr.Status
-	if err := b.confineTenants(ctx, proposal.Release); err != nil {
+	if err := b.limits().Admit(ctx, proposal.Release, b.Inventory); err != nil {
 		return false, b.backOffAfterError(job, err)
 	}
 	if b.answer.accept(deletions); proposal.Preliminary {
@@ -265,15 +227,16 @@ func (b *backend) acceptRelease(ctx context.Context, deletions []prune.Leftover)
 	}
 	snapshot := proposal.Release.Snapshot
 	snapshot.Action, snapshot.BuildDigest = helmv1.ActionUpgrade, job.want.BuildDigest
+	snapshot.SourceRevision, snapshot.ChartDigest = job.want.Chart.Revision, job.want.Chart.Artifact.Digest
 	if job.step == decide.Install {
 		snapshot.Action = helmv1.ActionInstall
 	}
 	if status.LastAttemptedInputs != job.want.InputsID {
 		status.LastAttemptedInputs = job.want.InputsID
-		b.forgetFailures()
+		b.record().ForgetFailures()
 	}
 	status.LastAttemptedReleaseAction, status.LastAttemptedRevision = snapshot.Action, snapshot.ChartVersion
-	status.LastAttemptedGeneration, status.LastHandledForceAt = b.hr.Generation, cmp.Or(b.forceRequest(), status.LastHandledForceAt)
+	status.LastAttemptedGeneration, status.LastHandledForceAt = b.hr.Generation, cmp.Or(b.record().ForceRequest(), status.LastHandledForceAt)
 	b.recordProposal(job, snapshot)
 	b.NoteWrite()
 	b.Forget(helmv1.RemediatedCondition)

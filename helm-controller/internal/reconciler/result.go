@@ -13,6 +13,7 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/helm-controller/internal/record"
 	"fairlead.dev/internal/delivery/history"
 	"fairlead.dev/internal/delivery/inventory"
 	"fairlead.dev/internal/delivery/report"
@@ -23,24 +24,8 @@ import (
 	"fairlead.dev/internal/worker"
 )
 
-// Reasons of this kind's own. A step's name with Succeeded or Failed is one too.
-const (
-	reasonAdopted  = "Adopted"
-	reasonUnlocked = "Unlocked"
-)
-
-const (
-	firstPause, longestPause = time.Second, 5 * time.Minute
-	// defaultRetryInterval is for the strategy RetryOnFailure.
-	defaultRetryInterval = 5 * time.Minute
-	// maxTransientFailures is bounded because a chart can cause them too, as by breaking its own admission webhook.
-	maxTransientFailures = 6
-)
-
-func succeeded(step decide.Step) string { return string(step) + "Succeeded" }
-func failed(step decide.Step) string    { return string(step) + "Failed" }
-
-func pause(repeats int) time.Duration { return min(firstPause<<min(repeats, 16), longestPause) }
+// maxTransientFailures is bounded because a chart can cause them too, as by breaking its own admission webhook.
+const maxTransientFailures = 6
 
 // backoff keeps a job from being started again and again to the same end.
 type backoff struct {
@@ -130,7 +115,7 @@ func (b *backend) recordJobResult(job *job, outcome *helm.Outcome) {
 		b.recordRollback(job, outcome)
 	case outcome.Admitted:
 		b.recordRelease(job, outcome)
-	case job.step == decide.Test && b.newestSnapshot() != nil && (outcome.Err == nil || testState(&helmv1.Snapshot{TestHooks: &outcome.Tests}) == decide.TestsFailed):
+	case job.step == decide.Test && b.record().Newest() != nil && (outcome.Err == nil || record.TestState(&helmv1.Snapshot{TestHooks: &outcome.Tests}) == decide.TestsFailed):
 		b.recordTests(job, outcome)
 	case outcome.Err != nil:
 		_ = b.backOffAfterError(job, outcome.Err) // The step that would start it again reports it.
@@ -145,9 +130,9 @@ func (b *backend) recordJobResult(job *job, outcome *helm.Outcome) {
 
 // backOffAfterError notes and returns an error that has left the release as it was. It uses up no retry.
 func (b *backend) backOffAfterError(job *job, err error) error {
-	reason, cause := failed(job.step), fmt.Errorf("%s of release %s failed: %w", job.step, b.releaseName(), err)
+	reason, cause := job.step.Failed(), fmt.Errorf("%s of release %s failed: %w", job.step, b.stored.Name(), err)
 	if job.tentative {
-		reason, cause = failed(decide.Install), fmt.Errorf("release %s stays, because %w", b.releaseName(), err)
+		reason, cause = decide.Install.Failed(), fmt.Errorf("release %s stays, because %w", b.stored.Name(), err)
 	}
 	if errors.Is(err, helm.ErrOtherInstall) {
 		reason = core.OwnershipConflictReason
@@ -156,10 +141,10 @@ func (b *backend) backOffAfterError(job *job, err error) error {
 	if job.isForCandidate() {
 		state = &b.attemptOf(job).backoff
 	}
-	wait := min(pause(state.repeats), b.Spec.Interval)
+	wait := min(record.Pause(state.repeats), b.Spec.Interval)
 	// It would only use up a worker again, unless a lookup has a different answer by then.
 	if errors.Is(err, worker.ErrRefused) {
-		wait = longestPause
+		wait = record.LongestPause
 	}
 	if artifact.IsOutage(err) {
 		wait = min(wait, artifact.OutageRetry)
@@ -171,27 +156,27 @@ func (b *backend) backOffAfterError(job *job, err error) error {
 // observeOutcome sets the condition that tells how an action went.
 func (b *backend) observeOutcome(condition string, job *job, what string, err error) {
 	if err != nil {
-		b.Observe(condition, metav1.ConditionFalse, failed(job.step), fmt.Sprintf("%s failed: %v", what, err))
+		b.Observe(condition, metav1.ConditionFalse, job.step.Failed(), fmt.Sprintf("%s failed: %v", what, err))
 		return
 	}
 	message := what + " passed"
 	if job.admitted != nil {
 		message = fmt.Sprintf("%s succeeded, as revision %d", what, job.admitted.Version)
 	}
-	b.Observe(condition, metav1.ConditionTrue, succeeded(job.step), message)
-	b.Event(succeeded(job.step), message)
+	b.Observe(condition, metav1.ConditionTrue, job.step.Succeeded(), message)
+	b.Event(job.step.Succeeded(), message)
 }
 
 func (b *backend) recordRelease(job *job, outcome *helm.Outcome) {
-	what := fmt.Sprintf("%s of release %s with chart %s", job.step, b.releaseName(), chartOf(*job.admitted))
+	what := fmt.Sprintf("%s of release %s with chart %s", job.step, b.stored.Name(), record.ChartOf(*job.admitted))
 	b.observeOutcome(helmv1.ReleasedCondition, job, what, outcome.Err)
 	switch attempt := b.attemptOf(job); {
 	case outcome.Err == nil:
 	case outcome.Transient && attempt.transientFailures < maxTransientFailures:
-		attempt.pauseUntil = b.Now().Add(pause(attempt.transientFailures))
+		attempt.pauseUntil = b.Now().Add(record.Pause(attempt.transientFailures))
 		attempt.transientFailures++
 	default:
-		b.countFailure(job)
+		b.attemptOf(job).pauseUntil = b.Now().Add(b.record().CountFailure(job.failuresBefore))
 	}
 }
 
@@ -200,85 +185,52 @@ func (b *backend) recordRollback(job *job, outcome *helm.Outcome) {
 		_ = b.backOffAfterError(job, outcome.Err) // Advance reports it.
 		return
 	}
-	b.observeOutcome(helmv1.RemediatedCondition, job, fmt.Sprintf("Rollback of release %s to revision %d", b.releaseName(), job.target), outcome.Err)
+	b.observeOutcome(helmv1.RemediatedCondition, job, fmt.Sprintf("Rollback of release %s to revision %d", b.stored.Name(), job.target), outcome.Err)
 	if b.state.upkeep = (backoff{}); outcome.Err != nil {
-		b.hr.Status.Failures = job.failuresBefore.all + 1
+		b.hr.Status.Failures = job.failuresBefore.All + 1
 	} else {
 		b.Status.Phase = core.PhaseRolledBack
 	}
 }
 
 func (b *backend) recordTests(job *job, outcome *helm.Outcome) {
-	snapshot := b.newestSnapshot()
+	snapshot := b.record().Newest()
 	snapshot.TestHooks = &outcome.Tests
-	what := fmt.Sprintf("Tests of release %s with chart %s", b.releaseName(), chartOf(*snapshot))
+	what := fmt.Sprintf("Tests of release %s with chart %s", b.stored.Name(), record.ChartOf(*snapshot))
 	switch b.observeOutcome(helmv1.TestSuccessCondition, job, what, outcome.Err); {
 	case outcome.Err == nil:
 	case decide.PolicyFor(&b.hr.Spec, b.hr.Status.LastAttemptedReleaseAction).IgnoreTests:
-		b.Warn(failed(job.step), fmt.Sprintf("%s failed: %v", what, outcome.Err))
+		b.Warn(job.step.Failed(), fmt.Sprintf("%s failed: %v", what, outcome.Err))
 	default:
-		b.countFailure(job)
+		b.attemptOf(job).pauseUntil = b.Now().Add(b.record().CountFailure(job.failuresBefore))
 	}
 }
 
 func (b *backend) recordAdoption(job *job, outcome *helm.Outcome) {
 	snapshot := job.stored.Newest.Snapshot
-	message := fmt.Sprintf("Adopted revision %d of release %s with chart %s", snapshot.Version, b.releaseName(), chartOf(snapshot))
+	message := fmt.Sprintf("Adopted revision %d of release %s with chart %s", snapshot.Version, b.stored.Name(), record.ChartOf(snapshot))
 	if outcome.Tests != nil {
 		snapshot.TestHooks = &outcome.Tests
 	}
 	if outcome.Unchanged {
 		snapshot.BuildDigest = job.want.BuildDigest
-		b.Observe(helmv1.ReleasedCondition, metav1.ConditionTrue, reasonAdopted, message)
+		b.Observe(helmv1.ReleasedCondition, metav1.ConditionTrue, record.AdoptedReason, message)
 	}
-	b.record(job.stored.Identity, job.stored.Newest, snapshot)
-	b.Event(reasonAdopted, message)
+	b.recordRevision(job.stored.Identity, job.stored.Newest, snapshot)
+	b.Event(record.AdoptedReason, message)
 }
 
 func (b *backend) recordUninstall(job *job, retained []manifest.ID) {
-	message := "Uninstalled release " + b.releaseName()
+	message := "Uninstalled release " + b.stored.Name()
 	if retained = slices.Concat(retained, job.reserved); len(retained) > 0 {
 		message += ", but for what could hold data or is not the release's own: " + phrase.List(phrase.Strings(retained), ", ", report.ItemsToShow)
 	}
 	if job.remedy {
-		b.Observe(helmv1.RemediatedCondition, metav1.ConditionTrue, succeeded(job.step), message)
+		b.Observe(helmv1.RemediatedCondition, metav1.ConditionTrue, job.step.Succeeded(), message)
 		b.Status.Phase = core.PhaseRolledBack
 	}
-	b.Event(succeeded(job.step), message)
+	b.Event(job.step.Succeeded(), message)
 	maps.DeleteFunc(b.Inventory, func(id manifest.ID, _ inventory.Entry) bool { return !slices.Contains(retained, id) })
 	b.ReplaceInventory(b.Inventory)
 	b.state.upkeep, b.state.attempt.renamed, b.hr.Status.DeferredObjects = backoff{}, nil, nil
-}
-
-type failureCounts struct{ ofAction, all int }
-
-func (b *backend) failureCounts() failureCounts {
-	return failureCounts{*b.failures(), b.hr.Status.Failures}
-}
-
-// failures points at the count for the last install or upgrade.
-func (b *backend) failures() *int {
-	if b.hr.Status.LastAttemptedReleaseAction == helmv1.ActionInstall {
-		return &b.hr.Status.InstallFailures
-	}
-	return &b.hr.Status.UpgradeFailures
-}
-
-// countFailure also sets the pause before the next attempt.
-func (b *backend) countFailure(job *job) {
-	before, strategy := job.failuresBefore, b.hr.Spec.Upgrade.Strategy
-	*b.failures(), b.hr.Status.Failures = before.ofAction+1, before.all+1
-	if b.hr.Status.LastAttemptedReleaseAction == helmv1.ActionInstall {
-		strategy = b.hr.Spec.Install.Strategy
-	}
-	wait := pause(before.ofAction)
-	if strategy.Name == helmv1.StrategyRetryOnFailure {
-		wait = core.DurationOr(strategy.RetryInterval, defaultRetryInterval)
-	}
-	b.attemptOf(job).pauseUntil = b.Now().Add(wait)
-}
-
-func (b *backend) forgetFailures() {
-	status := &b.hr.Status
-	status.InstallFailures, status.UpgradeFailures, status.Failures = 0, 0, 0
 }

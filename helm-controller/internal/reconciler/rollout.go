@@ -17,6 +17,7 @@ import (
 	helmv1 "fairlead.dev/api/helm/v1"
 	"fairlead.dev/helm-controller/internal/decide"
 	"fairlead.dev/helm-controller/internal/helm"
+	"fairlead.dev/helm-controller/internal/record"
 	"fairlead.dev/internal/compat/flux"
 	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/delivery"
@@ -33,14 +34,14 @@ const (
 )
 
 // Admitted implements delivery.Backend. It is the newest revision in Helm's storage, or none if a failed install has been undone.
-func (b *backend) Admitted(ctx context.Context) (*delivery.Revision, error) {
-	if !b.isOurs || b.state.job != nil || b.newestSnapshot() == nil && b.stored.Exists() || !b.stored.Exists() && *b.failures() == 0 {
+func (b *backend) Admitted(ctx context.Context) (*rollout.Revision, error) {
+	if !b.isOurs || b.state.job != nil || b.record().Newest() == nil && b.stored.Exists() || !b.stored.Exists() && b.record().Failures().OfAction == 0 {
 		return nil, nil
 	}
 	if b.admitted != nil {
 		return b.admitted, nil
 	}
-	if b.admitted = (&delivery.Revision{Written: true, Secrets: b.state.secrets}); !b.stored.Exists() {
+	if b.admitted = (&rollout.Revision{Written: true, Secrets: b.state.secrets}); !b.stored.Exists() {
 		return b.admitted, nil
 	}
 	newest, status := b.stored.Newest, b.stored.Revisions[0].Status
@@ -48,9 +49,13 @@ func (b *backend) Admitted(ctx context.Context) (*delivery.Revision, error) {
 		b.state.converged, b.Memory.Objects = newest, converge.Memory{}
 	}
 	b.admitted.Withheld, b.admitted.Failed = newest.Withheld, status == common.StatusFailed
-	// Only while the release is right for the source is it known which revision that is.
-	if b.isCurrent && (b.step == decide.InSync || b.step == decide.Test) {
-		b.admitted.Name, b.admitted.Digest = cmp.Or(b.want.Chart.Revision, newest.Snapshot.ChartVersion), b.want.Chart.Artifact.Digest
+	snapshot := b.record().Newest()
+	if b.isInSync() {
+		snapshot.SourceRevision, snapshot.ChartDigest = b.want.Chart.Revision, b.want.Chart.Artifact.Digest
+	}
+	// Of an adopted revision it may not be known which source it has.
+	if b.admitted.Digest = snapshot.ChartDigest; snapshot.ChartDigest != "" {
+		b.admitted.Name = cmp.Or(snapshot.SourceRevision, snapshot.ChartVersion)
 	}
 	mode := driftMode(&b.hr.Spec)
 	detects := mode == helmv1.DriftDetectionEnabled || mode == helmv1.DriftDetectionWarn
@@ -62,6 +67,11 @@ func (b *backend) Admitted(ctx context.Context) (*delivery.Revision, error) {
 		}
 	}
 	return b.admitted, nil
+}
+
+// isInSync reports whether the newest revision is right for the source.
+func (b *backend) isInSync() bool {
+	return b.isCurrent && (b.step == decide.InSync || b.step == decide.Test)
 }
 
 // isOrWasSuspended picks the objects that need looking after even without drift detection.
@@ -79,16 +89,7 @@ func (b *backend) admittedStep() decide.Step {
 	if b.isCurrent {
 		return b.step
 	}
-	state := b.releaseState()
-	// An upgrade that was interrupted is made again. If its inputs are gone it cannot be, and is rolled back as if it had failed.
-	inputsAreGone := b.want != nil && b.want.InputsID != b.hr.Status.LastAttemptedInputs
-	if inputsAreGone && state.MadeBy == helmv1.ActionUpgrade || b.Status.Phase == core.PhaseRollingBack {
-		interrupted := state
-		if interrupted.Failures = max(state.Failures, 1); decide.Next(interrupted, &b.hr.Spec) == decide.Rollback {
-			return decide.Rollback
-		}
-	}
-	return decide.Next(state, &b.hr.Spec)
+	return b.record().StepWithout(b.want)
 }
 
 // Advance implements delivery.Backend. Helm has run the hooks, written and waited by the time that its job has ended.
@@ -102,25 +103,25 @@ func (b *backend) Advance(ctx context.Context, step rollout.Step) delivery.Progr
 		}
 		return delivery.ProgressOf(nil)
 	case needed == decide.Rollback && goesBack:
-		return b.startUpkeep(needed, helm.Rollback(b.rollbackTarget()), nil)
-	case needed == decide.Uninstall && (goesBack || *b.failures() == 0):
+		return b.startUpkeep(needed, helm.Rollback(b.record().RollbackTarget()), nil)
+	case needed == decide.Uninstall && (goesBack || b.record().Failures().OfAction == 0):
 		removal := b.removal()
 		if goesBack {
 			removal.Spare, removal.IsRollback = b.spareTakenOver, true
 		}
 		leftovers, err := b.Leftovers(ctx, removal)
 		if err != nil {
-			return delivery.ProgressOf(errclass.Retry(failed(needed), err))
+			return delivery.ProgressOf(errclass.Retry(needed.Failed(), err))
 		}
 		return b.startUpkeep(needed, helm.Undo, leftovers)
-	case goesBack && (!b.stored.Exists() || b.stored.Revisions[0].Status == common.StatusDeployed && b.newestSnapshot().Action == helmv1.ActionRollback),
+	case goesBack && (!b.stored.Exists() || b.stored.Revisions[0].Status == common.StatusDeployed && b.record().Newest().Action == helmv1.ActionRollback),
 		!goesBack && b.stored.Exists() && (needed == decide.InSync || needed == decide.Test):
 		return delivery.ProgressOf(nil)
-	case *b.failures() > 0, !b.isCurrent && (b.want != nil || b.phaseBefore == core.PhaseFailed):
-		return delivery.Progress{Outcome: rollout.Failed, Err: b.standingFailure()}
+	case b.record().Failures().OfAction > 0, !b.isCurrent && (b.want != nil || b.phaseBefore == core.PhaseFailed):
+		return delivery.Progress{Outcome: rollout.Failed, Err: b.record().StandingFailure()}
 	}
 	// The attempt was interrupted, or the API server failed it, so it is made again.
-	return delivery.ProgressOf(b.standingFailure())
+	return delivery.ProgressOf(b.record().StandingFailure())
 }
 
 func (b *backend) startUpkeep(step decide.Step, work helm.Work, leftovers []prune.Leftover) delivery.Progress {
@@ -159,15 +160,19 @@ func (b *backend) Conclude(ctx context.Context, verdict delivery.Verdict) (lifec
 	switch {
 	case b.isCurrent && b.step == decide.GiveUp:
 		b.SpendApproval()
-		reason, _ := errclass.Of(b.standingFailure())
+		reason, _ := errclass.Of(b.record().StandingFailure())
 		return lifecycle.Result{}, errclass.Terminal(reason, fmt.Errorf("%s. No retries are left: change the chart or the values, or set the annotation %s to a new value",
-			b.standingFailure().Error(), helmv1.ResetRetriesAnnotation))
+			b.record().StandingFailure().Error(), helmv1.ResetRetriesAnnotation))
 	case phase == core.PhaseRolledBack:
-		return lifecycle.Result{}, b.standingFailure()
+		return lifecycle.Result{}, b.record().StandingFailure()
 	case verdict.Err != nil || verdict.Admitted == nil:
 		return lifecycle.Result{Undecided: verdict.Err == nil}, verdict.Err
 	}
-	result := b.describeDeployed()
+	reason, message := b.record().DescribeDeployed()
+	result := lifecycle.Result{Reason: reason, Message: b.DescribeReady(message)}
+	if verdict.Verified && verdict.Admitted.Name != "" {
+		b.hr.Status.LastAppliedSourceRevision = b.record().Newest().SourceRevision
+	}
 	if b.isCurrent && verdict.Verified {
 		b.recordInSync(result)
 	}
@@ -176,12 +181,12 @@ func (b *backend) Conclude(ctx context.Context, verdict delivery.Verdict) (lifec
 
 func (b *backend) recordInSync(result lifecycle.Result) {
 	status := &b.hr.Status
-	status.LastAppliedSourceRevision, status.LastAttemptedRevision = b.want.Chart.Revision, b.stored.Newest.Snapshot.ChartVersion
+	status.LastAttemptedRevision = b.stored.Newest.Snapshot.ChartVersion
 	b.state.attempt, b.state.upkeep, b.state.settled = attempt{inputs: b.want.InputsID}, backoff{}, b.stored.Revisions[0].UID
 	// After a rollback and a revert, the failure that these tell of is no longer wanted.
 	b.Observe(helmv1.ReleasedCondition, metav1.ConditionTrue, result.Reason, result.Message)
 	b.Forget(helmv1.RemediatedCondition)
-	hasPassed := testState(b.newestSnapshot()) == decide.TestsPassed
+	hasPassed := record.TestState(b.record().Newest()) == decide.TestsPassed
 	if !b.hr.Spec.Test.Enable || hasPassed && apimeta.IsStatusConditionFalse(status.Conditions, helmv1.TestSuccessCondition) {
 		b.Forget(helmv1.TestSuccessCondition)
 	}
@@ -191,7 +196,7 @@ func (b *backend) recordInSync(result lifecycle.Result) {
 func (b *backend) tidyUp(ctx context.Context) {
 	b.NoteTranslation(flux.StatusOf(b.stored.Newest.Notes, b.state.secrets))
 	// A release that was taken over has passed no check.
-	if err := b.confine(ctx, b.stored.Newest); err != nil {
+	if err := b.limits().Confine(ctx, b.stored.Newest); err != nil {
 		b.Note(core.AccessDeniedReason, err.Error())
 	}
 	b.hr.Status.DeferredObjects = slices.DeleteFunc(b.hr.Status.DeferredObjects, func(id string) bool {
@@ -206,32 +211,4 @@ func (b *backend) tidyUp(ctx context.Context) {
 		b.HoldBack(meta.PruneFailedReason, "old revisions cannot be retired: "+err.Error())
 		b.RetryAt(b.Now().Add(min(b.Spec.Interval, historyRetry)))
 	}
-}
-
-func (b *backend) describeDeployed() lifecycle.Result {
-	newest, reason := b.stored.Newest.Snapshot, reasonAdopted
-	if action := b.newestSnapshot().Action; action != "" {
-		reason = succeeded(map[helmv1.Action]decide.Step{
-			helmv1.ActionInstall: decide.Install, helmv1.ActionUpgrade: decide.Upgrade, helmv1.ActionRollback: decide.Rollback,
-		}[action])
-	}
-	message := fmt.Sprintf("Release %s is at revision %d with chart %s", b.releaseName(), newest.Version, chartOf(newest))
-	return lifecycle.Result{Reason: reason, Message: b.DescribeReady(message)}
-}
-
-// standingFailure words the last failure that the conditions have, and what was done about it.
-func (b *backend) standingFailure() error {
-	conditions := b.hr.Status.Conditions
-	failure := apimeta.FindStatusCondition(conditions, helmv1.ReleasedCondition)
-	if failure == nil || failure.Status != metav1.ConditionFalse {
-		failure = apimeta.FindStatusCondition(conditions, helmv1.TestSuccessCondition)
-	}
-	if failure == nil || failure.Status != metav1.ConditionFalse {
-		return errors.New("the last revision of the release has failed")
-	}
-	message := failure.Message
-	if remedy := apimeta.FindStatusCondition(conditions, helmv1.RemediatedCondition); remedy != nil {
-		message += ". " + remedy.Message
-	}
-	return errclass.Retry(failure.Reason, errors.New(message))
 }

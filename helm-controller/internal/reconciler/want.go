@@ -47,16 +47,16 @@ func (b *backend) gather(ctx context.Context, chart chartsource.Source) (*desire
 
 func (b *backend) observed() desired.Observed {
 	return desired.Observed{
-		HelmRelease: b.hr, Stored: b.stored, Wanted: b.want, IsOnRecord: b.newestSnapshot() != nil,
+		HelmRelease: b.hr, Stored: b.stored, Wanted: b.want, IsOnRecord: b.record().Newest() != nil,
 		IsAsWanted: func() bool {
-			return b.stored.Revisions[0].UID == b.state.settled || b.want != nil && b.wantedState().Matches
+			return b.stored.Revisions[0].UID == b.state.settled || b.want != nil && b.record().StateFor(b.want).Matches
 		},
 	}
 }
 
 // knowsSecrets reports whether a plan may show the old values of a revision that has looked up a Secret.
 func (b *backend) knowsSecrets() bool {
-	made, newest := b.state.lookedUp, b.newestSnapshot()
+	made, newest := b.state.lookedUp, b.record().Newest()
 	return made != nil && newest != nil && made.Version == newest.Version && made.LastDeployed.Equal(&newest.LastDeployed) &&
 		!helmrevision.HasSecretInputs(&b.hr.Spec)
 }

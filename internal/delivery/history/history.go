@@ -8,18 +8,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"fairlead.dev/api/core"
-	"fairlead.dev/internal/delivery/apply"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/health"
-	"fairlead.dev/internal/manifest"
-	"fairlead.dev/internal/redact"
+	"fairlead.dev/internal/delivery/rollout"
 )
 
 const changesToKeep, imagesToKeep = 10, 100
 
 // Pass is what one pass has done to the admitted revision, and found out about it.
 type Pass struct {
+	// Revision is its name. Admitted is nil if it is not at hand.
 	Revision     string
+	Admitted     *rollout.Revision
 	Started, Now time.Time
 	// Wrote says that a change from the source has reached the cluster, and Plan names the plan that let it.
 	Wrote bool
@@ -29,13 +29,6 @@ type Pass struct {
 	// Outcomes and Health are the last look at the objects. Either may be missing.
 	Outcomes []converge.Outcome
 	Health   *health.Report
-
-	// The rest is set only if the revision is AtHand. Unwritten says that it has never been written in full.
-	AtHand, Unwritten bool
-	Digest            string
-	Objects           []manifest.Object
-	Unchecked         []apply.Item
-	Secrets           *redact.Set
 }
 
 // Record ends every pass. A rollback is the outcome of a change, and not one itself.
@@ -57,7 +50,7 @@ func Record(status *core.DeliveryStatus, pass Pass) {
 
 // Fail ends the revision's change as failed. To fail again makes no second entry.
 func Fail(status *core.DeliveryStatus, pass Pass) {
-	if pass.Wrote || pass.Unwritten && !isNewest(status, pass.Revision, core.ChangeFailed) {
+	if pass.Wrote || pass.Admitted != nil && !pass.Admitted.Written && !isNewest(status, pass.Revision, core.ChangeFailed) {
 		begin(status, pass)
 	}
 	setOutcome(status, core.ChangeProgressing, core.ChangeFailed, pass.Now)
@@ -113,25 +106,25 @@ func recordHealthy(status *core.DeliveryStatus, pass Pass) {
 	if pass.Wrote || unsure {
 		status.Healthy = nil
 	}
-	if unsure || pass.Health == nil || status.Health != core.Healthy || !pass.AtHand || pass.Revision == "" {
+	if unsure || pass.Health == nil || status.Health != core.Healthy || pass.Admitted == nil || pass.Revision == "" {
 		return
 	}
 	if status.Healthy == nil {
-		status.Healthy = &core.HealthyRevision{Since: metav1.NewTime(pass.Now), Images: pass.images()}
+		status.Healthy = &core.HealthyRevision{Since: metav1.NewTime(pass.Now), Images: imagesOf(pass.Admitted)}
 	}
-	status.Healthy.Revision, status.Healthy.Digest = pass.Revision, pass.Digest
+	status.Healthy.Revision, status.Healthy.Digest = pass.Revision, pass.Admitted.Digest
 }
 
-func (p Pass) images() []string {
+func imagesOf(revision *rollout.Revision) []string {
 	var images []string
-	for _, obj := range p.Objects {
+	for _, obj := range revision.Objects {
 		images = append(images, obj.Images()...)
 	}
-	for _, item := range p.Unchecked {
+	for _, item := range revision.Unchecked {
 		images = append(images, item.Manifest.Images()...)
 	}
 	for i, image := range images {
-		images[i] = p.Secrets.Text(image)
+		images[i] = revision.Secrets.Text(image)
 	}
 	slices.Sort(images)
 	images = slices.Compact(images)

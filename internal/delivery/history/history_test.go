@@ -10,6 +10,7 @@ import (
 	"fairlead.dev/api/core"
 	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/health"
+	"fairlead.dev/internal/delivery/rollout"
 )
 
 var start = time.Date(2030, 1, 31, 18, 0, 0, 0, time.UTC)
@@ -23,7 +24,7 @@ func TestChanges(t *testing.T) {
 	writes := func(revision string) pass { return pass{core.PhaseVerifying, Pass{Revision: revision, Wrote: true}} }
 	succeeds := func(revision string) pass { return pass{core.PhaseSucceeded, Pass{Revision: revision, Done: true}} }
 	fails := func(revision string) pass { return pass{core.PhaseFailed, Pass{Revision: revision, Failed: true}} }
-	refused := pass{core.PhaseFailed, Pass{Revision: "b", Failed: true, Unwritten: true}}
+	refused := pass{core.PhaseFailed, Pass{Revision: "b", Failed: true, Admitted: &rollout.Revision{}}}
 	for reason, c := range map[string]struct {
 		passes []pass
 		want   string
@@ -71,7 +72,7 @@ func TestHealthySince(t *testing.T) {
 		"nor is one that cannot be read": {func(_ *core.DeliveryStatus, p *Pass) { p.Health.All.Unobserved = io.EOF }, time.Time{}},
 	} {
 		status := &core.DeliveryStatus{Phase: core.PhaseSucceeded, Health: core.Healthy}
-		p := Pass{Revision: "a", Now: start, AtHand: true, Health: &health.Report{}}
+		p := Pass{Revision: "a", Now: start, Admitted: &rollout.Revision{Written: true}, Health: &health.Report{}}
 		Record(status, p)
 		p.Now = later
 		c.change(status, &p)

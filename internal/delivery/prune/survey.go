@@ -60,6 +60,7 @@ type Leftover struct {
 	Recorded manifest.ID
 	version  string
 	shared   bool
+	moving   bool
 	// adopted is true if it is Gone to another owner.
 	adopted        bool
 	unwatched      bool

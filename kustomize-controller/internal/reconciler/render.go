@@ -18,6 +18,7 @@ import (
 	"fairlead.dev/internal/delivery/hooks"
 	"fairlead.dev/internal/delivery/plan"
 	"fairlead.dev/internal/delivery/plankey"
+	"fairlead.dev/internal/delivery/rollout"
 	"fairlead.dev/internal/errclass"
 	"fairlead.dev/internal/redact"
 	"fairlead.dev/kustomize-controller/internal/desired"
@@ -45,7 +46,7 @@ func (b *backend) Resolve(ctx context.Context) (delivery.Inputs, error) {
 }
 
 // Render implements delivery.Backend.
-func (b *backend) Render(ctx context.Context, inputs delivery.Inputs) (*delivery.Revision, error) {
+func (b *backend) Render(ctx context.Context, inputs delivery.Inputs) (*rollout.Revision, error) {
 	if b.ks.Status.LastAttemptedRevision = inputs.Artifact.Revision; inputs.Missing != nil {
 		return nil, errclass.Retry(meta.BuildFailedReason, inputs.Missing)
 	}
@@ -110,8 +111,8 @@ func (b *backend) loadKey(ctx context.Context) (_ plankey.Key, err error) {
 
 func (b *backend) contentOf(set *desired.Set) string { return b.key.Digest(set.Fingerprint[:]) }
 
-func revisionOf(set *desired.Set) *delivery.Revision {
-	revision := &delivery.Revision{
+func revisionOf(set *desired.Set) *rollout.Revision {
+	revision := &rollout.Revision{
 		Name: set.Source.Artifact.Revision, Digest: set.Source.Artifact.Digest, Start: core.PhaseApplying,
 		Objects: set.Objects, Hooks: set.HookIDs(), Withheld: set.Withheld,
 		Digests: set.Digests, Secrets: set.Secrets, SecretNames: set.SecretNames,
@@ -149,7 +150,7 @@ func (b *backend) squareRecord(set *desired.Set, content string) {
 }
 
 // compare says how the candidate stands to the admitted build. One with the same content takes its place, for its newer revision.
-func (b *backend) compare(candidate *delivery.Revision) {
+func (b *backend) compare(candidate *rollout.Revision) {
 	status, set, admitted := &b.ks.Status, b.candidate, b.state.admitted
 	var same bool
 	switch {
@@ -177,7 +178,7 @@ func (b *backend) compare(candidate *delivery.Revision) {
 }
 
 // Preview implements delivery.Backend.
-func (b *backend) Preview(ctx context.Context, candidate *delivery.Revision) (delivery.Preview, error) {
+func (b *backend) Preview(ctx context.Context, candidate *rollout.Revision) (delivery.Preview, error) {
 	request, masking := b.Request(candidate, delivery.Round{}), b.masking()
 	if b.ks.Annotations[flux.AdoptionAnnotation] == flux.AdoptionTrial {
 		request.Predecessor = &converge.Predecessor{

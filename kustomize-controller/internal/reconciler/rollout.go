@@ -39,7 +39,7 @@ const (
 const applyGrace = 3 * time.Second
 
 // Begin implements delivery.Backend.
-func (b *backend) Begin(ctx context.Context, candidate *delivery.Revision, _ []prune.Leftover) (bool, error) {
+func (b *backend) Begin(ctx context.Context, candidate *rollout.Revision, _ []prune.Leftover) (bool, error) {
 	if err := b.confine(ctx, b.candidate); err != nil {
 		return false, err
 	}
@@ -92,14 +92,14 @@ func (b *backend) isWritten() bool {
 }
 
 // Admitted implements delivery.Backend.
-func (b *backend) Admitted(ctx context.Context) (*delivery.Revision, error) {
+func (b *backend) Admitted(ctx context.Context) (*rollout.Revision, error) {
 	if err := b.restoreAdmitted(ctx); err != nil {
 		return nil, err
 	}
 	return b.admittedRevision(), nil
 }
 
-func (b *backend) admittedRevision() *delivery.Revision {
+func (b *backend) admittedRevision() *rollout.Revision {
 	status, set := &b.ks.Status, b.state.admitted
 	revision := revisionOf(set)
 	if revision.Written = b.isWritten(); status.Admitted != nil {
@@ -164,7 +164,7 @@ func (b *backend) Advance(ctx context.Context, step rollout.Step) delivery.Progr
 	return progress
 }
 
-func (b *backend) runPreSync(ctx context.Context, revision *delivery.Revision) delivery.Progress {
+func (b *backend) runPreSync(ctx context.Context, revision *rollout.Revision) delivery.Progress {
 	due := b.state.admitted.In(hooks.PreSync)
 	// Drift is repaired meanwhile, and a hook cannot run without its namespace.
 	progress := b.apply(ctx, revision, func(obj manifest.Object) bool {
@@ -177,7 +177,7 @@ func (b *backend) runPreSync(ctx context.Context, revision *delivery.Revision) d
 }
 
 // applyWaves stops at the first wave that is not healthy yet. A rollback, and a build that is written, go all at once.
-func (b *backend) applyWaves(ctx context.Context, revision *delivery.Revision) (progress delivery.Progress) {
+func (b *backend) applyWaves(ctx context.Context, revision *rollout.Revision) (progress delivery.Progress) {
 	set := b.state.admitted
 	if revision.Written || !b.Status.Phase.IsRollout() {
 		return b.apply(ctx, revision, func(manifest.Object) bool { return false })
@@ -198,7 +198,7 @@ func (b *backend) applyWaves(ctx context.Context, revision *delivery.Revision) (
 }
 
 // apply leaves out what later picks. It applies all but the tenants that wait for Flux's limits, since that may be what the limits wait for.
-func (b *backend) apply(ctx context.Context, revision *delivery.Revision, later func(manifest.Object) bool) delivery.Progress {
+func (b *backend) apply(ctx context.Context, revision *rollout.Revision, later func(manifest.Object) bool) delivery.Progress {
 	round := delivery.Round{Later: func(obj manifest.Object) bool { return later(obj) || slices.Contains(b.heldTenants.Objects, obj.ID) }}
 	if b.Spec.RollsBack && b.Status.Phase.IsRollout() && b.ks.Status.Rollout != nil {
 		round.BeforeCreate = b.recordCreated

@@ -883,6 +883,8 @@ spec:
                       type: string
                     buildDigest:
                       type: string
+                    chartDigest:
+                      type: string
                     chartName:
                       type: string
                     chartVersion:
@@ -896,6 +898,8 @@ spec:
                     name:
                       type: string
                     namespace:
+                      type: string
+                    sourceRevision:
                       type: string
                     status:
                       type: string

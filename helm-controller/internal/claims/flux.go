@@ -1,5 +1,4 @@
-// Package fluxclaim finds the HelmReleases of Flux's that name a release, so that two controllers never fight over it.
-package fluxclaim
+package claims
 
 import (
 	"context"
@@ -22,14 +21,14 @@ import (
 	"fairlead.dev/internal/controller/watch"
 )
 
-// Claim is a HelmRelease of Flux's that names our release.
-type Claim struct {
+// FluxClaim is a HelmRelease of Flux's that names our release.
+type FluxClaim struct {
 	helmrevision.FluxRelease
 	Name types.NamespacedName
 }
 
-// Finder serves one pass over one HelmRelease.
-type Finder struct {
+// FluxFinder serves one pass over one HelmRelease.
+type FluxFinder struct {
 	Release    *helmv1.HelmRelease
 	Stored     *helm.Stored
 	Connection *helm.Connection
@@ -42,7 +41,7 @@ type Finder struct {
 }
 
 // lookUp finds a HelmRelease of Flux's in one API version. Its error may be watch.ErrNotServed.
-func (f Finder) lookUp(
+func (f FluxFinder) lookUp(
 	ctx context.Context, in *helm.FluxReleases, scope watch.Scope, name types.NamespacedName,
 ) (view watch.View[helmrevision.FluxRelease], err error) {
 	if f.Watches != nil {
@@ -61,7 +60,7 @@ func (f Finder) lookUp(
 }
 
 // Find looks at the HelmRelease of Flux's that made the newest revision, and at the one with our own name.
-func (f Finder) Find(ctx context.Context) ([]Claim, error) {
+func (f FluxFinder) Find(ctx context.Context) ([]FluxClaim, error) {
 	own := client.ObjectKeyFromObject(f.Release)
 	origin, names, versions := f.Stored.FluxOrigin(), []types.NamespacedName{own}, []string{"v2"}
 	if origin.Name != "" {
@@ -74,7 +73,7 @@ func (f Finder) Find(ctx context.Context) ([]Claim, error) {
 	if f.Release.Spec.KubeConfig != nil {
 		kubeConfig = f.Release.Spec.KubeConfig.SecretRef.Name
 	}
-	var claims []Claim
+	var claims []FluxClaim
 	for _, name := range names {
 		view, err := watch.View[helmrevision.FluxRelease]{}, watch.ErrNotServed
 		for i := 0; i < len(versions) && errors.Is(err, watch.ErrNotServed); i++ {
@@ -88,10 +87,10 @@ func (f Finder) Find(ctx context.Context) ([]Claim, error) {
 		sameCluster := view.Item.KubeConfig == kubeConfig && (kubeConfig == "" || name.Namespace == f.Release.Namespace) ||
 			name == origin && view.Item.KubeConfig != "" && kubeConfig != ""
 		if view.Found && view.Item.Identity == f.Stored.Identity && sameCluster {
-			claims = append(claims, Claim{view.Item, name})
+			claims = append(claims, FluxClaim{view.Item, name})
 		}
 	}
-	if kubeConfig == "" || origin.Name == "" || slices.ContainsFunc(claims, func(claim Claim) bool { return claim.Name == origin }) {
+	if kubeConfig == "" || origin.Name == "" || slices.ContainsFunc(claims, func(claim FluxClaim) bool { return claim.Name == origin }) {
 		return claims, nil
 	}
 	remote, err := f.findRemote(ctx, origin)
@@ -102,7 +101,7 @@ func (f Finder) Find(ctx context.Context) ([]Claim, error) {
 }
 
 // findRemote looks in the cluster that the release is in. It asks for no more than the one object, since a kubeconfig may be confined.
-func (f Finder) findRemote(ctx context.Context, name types.NamespacedName) ([]Claim, error) {
+func (f FluxFinder) findRemote(ctx context.Context, name types.NamespacedName) ([]FluxClaim, error) {
 	kind := schema.GroupVersionKind{Group: flux.HelmGroup, Version: "v2", Kind: helmv1.HelmReleaseKind}
 	// A miss is not cached, and would cost requests in each pass.
 	if *f.WithoutRemote == f.Stored.Revisions[0].UID {
@@ -122,5 +121,5 @@ func (f Finder) findRemote(ctx context.Context, name types.NamespacedName) ([]Cl
 	if !view.Found || view.Item.Identity != f.Stored.Identity || view.Item.KubeConfig != "" {
 		return nil, nil
 	}
-	return []Claim{{view.Item, name}}, nil
+	return []FluxClaim{{view.Item, name}}, nil
 }
