@@ -57,3 +57,15 @@ func TestDiffMasksSecretValuesThatAReleasePreserves(t *testing.T) {
 	wantAll(t, got, "size: large", "login: '***'", "exit 1")
 	wantNone(t, got, "hunter2")
 }
+
+func TestDiffMasksWhatAChartLooksUp(t *testing.T) {
+	space := env.Space(t)
+	w := newWorkTree(t, space.Namespace)
+	file := w.writeFluxChart("timeout: 1m")
+	space.Apply("{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: '@NS@'}, stringData: {password: hunter2}}")
+	w.write("tenant/templates/all.yaml", `{{ $password := (lookup "v1" "Secret" .Release.Namespace "db").data.password | b64dec }}
+{apiVersion: v1, kind: ConfigMap, metadata: {name: db}, data: {plain: {{ $password }}, loud: {{ upper $password }}, size: small}}`)
+	got := w.fairlead("diff", file)
+	wantAll(t, got, "size: small", "plain: '***'", "exit 1")
+	wantNone(t, got, "hunter2", "HUNTER2")
+}

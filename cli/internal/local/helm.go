@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -33,6 +34,8 @@ type helmJob struct {
 	// stored is the newest revision, if the next action would be an upgrade.
 	stored   *releasev1.Release
 	deployed bool
+	// foundSecret says that lookup has given a Secret to a template.
+	foundSecret atomic.Bool
 }
 
 // observe tells job about the cluster and the stored release.
@@ -50,7 +53,13 @@ func (b *builder) observe(ctx context.Context, a *app, job *helmJob) error {
 	if job.capabilities.APIVersions, err = action.GetVersionSet(target.Discovery); err != nil {
 		return err
 	}
-	job.lookup = engine.NewLookupFunction(target.Config)
+	job.lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+		found, err := engine.NewLookupFunction(target.Config)(apiVersion, kind, namespace, name)
+		if helmrevision.ConcealLookup(found, a.secrets) {
+			job.foundSecret.Store(true)
+		}
+		return found, err
+	}
 	if target.AccountIsGone(ctx) {
 		return nil
 	}

@@ -29,8 +29,8 @@ func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object)
 	a.prunes, a.guarded = true, spec.PruneGuard != core.PruneGuardDisabled
 	a.usesSecrets = a.usesSecrets || helmrevision.HasSecretInputs(spec) || helmrevision.HasSecretInputs(&live.Spec) || mayRunEarlierSpec(&live)
 
-	// Whether preserved values are secret is known only later, but the chart's public words are learnt as it is opened.
-	if helmrevision.HasSecretInputs(spec) || spec.Upgrade.PreserveValues {
+	// Whether preserved or looked-up values are secret is known only later, but the chart's public words are learnt as it is opened.
+	if helmrevision.HasSecretInputs(spec) || b.comparing {
 		a.derived = &redact.Derived{}
 		a.secrets.Include(&a.derived.Values)
 	}
@@ -50,17 +50,19 @@ func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object)
 		if err := b.observe(ctx, a, &job); err != nil {
 			return err
 		}
-		a.usesSecrets = a.usesSecrets || holdsSecrets(job.stored)
+		a.usesSecrets = a.usesSecrets || holdsSecrets(job.stored) || mayHaveLookedUp(job.stored, &live)
 		if a.reinstall = job.whyReinstall(&live); a.reinstall != "" {
 			// An immutable field is no obstacle to an object that is made anew.
 			job.stored, job.deployed, a.force = nil, false, true
 		}
 	}
 	request := job.request()
-	if !helmrevision.HasSecretInputs(spec) && !holdsSecrets(request.Preserved) {
+	rendered, err := request.Render(ctx)
+	if job.foundSecret.Load() {
+		a.usesSecrets = true
+	} else if !helmrevision.HasSecretInputs(spec) && !holdsSecrets(request.Preserved) {
 		a.derived = nil
 	}
-	rendered, err := request.Render(ctx)
 	if err != nil {
 		if a.derived != nil {
 			helmrevision.TraceError(a.derived, err)
@@ -88,6 +90,15 @@ func (b *builder) buildRelease(ctx context.Context, a *app, obj manifest.Object)
 // holdsSecrets reports whether secret values went into a stored revision, which may be nil.
 func holdsSecrets(stored *releasev1.Release) bool {
 	return stored != nil && stored.Labels[helmrevision.SecretInputsLabel] == "true"
+}
+
+// mayHaveLookedUp is for a revision that does not say whether it has. The helm command copies the label from the revision before.
+func mayHaveLookedUp(stored *releasev1.Release, live *helmv1.HelmRelease) bool {
+	if stored == nil {
+		return false
+	}
+	says := stored.Labels[helmrevision.SecretInputsLabel] != "" && recordOf(live, stored) != nil
+	return !says && helmrevision.MayLookUp(stored)
 }
 
 func repairsDrift(spec *helmv1.HelmReleaseSpec) bool {

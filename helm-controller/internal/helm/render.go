@@ -103,7 +103,7 @@ func (s *Stored) current() Revision {
 func (s *session) lookup(foundSecret *atomic.Bool) helmrevision.Lookup {
 	return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		found, err := engine.NewLookupFunction(s.Connection.config)(apiVersion, kind, namespace, name)
-		if s.concealLookup(found) {
+		if helmrevision.ConcealLookup(found, s.Secrets) {
 			foundSecret.Store(true)
 		}
 		return s.withoutUninstalled(found), err

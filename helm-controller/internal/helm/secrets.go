@@ -8,7 +8,6 @@ import (
 
 	"fairlead.dev/internal/build/helmrevision"
 	"fairlead.dev/internal/build/render"
-	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/redact"
 )
 
@@ -20,23 +19,6 @@ func (r *Release) Conceal(secrets *redact.Set) {
 			secrets.Add(folded.SecretValues()...)
 		}
 	}
-}
-
-// concealLookup masks the values of the Secrets that a template has looked up, and reports whether there are any.
-func (s *session) concealLookup(found map[string]any) (hasSecret bool) {
-	items, _ := found["items"].([]any)
-	for _, item := range append(items, found) {
-		content, _ := item.(map[string]any)
-		if content["apiVersion"] != "v1" || content["kind"] != "Secret" {
-			continue
-		}
-		hasSecret = true
-		// Helm's own storage is large, and would slow down every message.
-		if secret, err := manifest.New(content, ""); err == nil && content["type"] != "helm.sh/release.v1" {
-			s.Secrets.Add(secret.SecretValues()...)
-		}
-	}
-	return hasSecret
 }
 
 // Trace has derived check the revision's objects and hooks.

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+
+	"fairlead.dev/internal/manifest"
+	"fairlead.dev/internal/redact"
 )
 
 // namedTemplate matches the definition or the use of a named template.
@@ -48,4 +51,21 @@ func mayHaveSubcharts(revision *releasev1.Release) bool {
 		}
 	}
 	return slices.ContainsFunc(used, func(name string) bool { return !defined[name] })
+}
+
+// ConcealLookup adds to secrets the values of the Secrets that a template has looked up, and reports whether there are any.
+func ConcealLookup(found map[string]any, secrets *redact.Set) (hasSecret bool) {
+	items, _ := found["items"].([]any)
+	for _, item := range append(items, found) {
+		content, _ := item.(map[string]any)
+		if content["apiVersion"] != "v1" || content["kind"] != "Secret" {
+			continue
+		}
+		hasSecret = true
+		// Helm's own storage is large, and would slow down every message.
+		if secret, err := manifest.New(content, ""); err == nil && content["type"] != "helm.sh/release.v1" {
+			secrets.Add(secret.SecretValues()...)
+		}
+	}
+	return hasSecret
 }
