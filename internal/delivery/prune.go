@@ -159,9 +159,9 @@ func (a *App) settle(leftovers []prune.Leftover, deleted bool) {
 	if deferred != "" {
 		a.Note(core.PruneWaitingReason, deferred)
 	}
-	pending := prune.Settle(a.Inventory, leftovers)
-	if kept := prune.WithFate(leftovers, prune.Kept); len(kept) > 0 {
-		a.Event(core.OrphanedReason, "No longer managed, and protected from pruning: "+listIDs(kept))
+	orphans, pending := prune.Settle(a.Inventory, leftovers)
+	if len(orphans) > 0 {
+		a.Event(core.OrphanedReason, "No longer managed, and protected from pruning: "+listIDs(orphans))
 	}
 	if prune.SparesInstall(leftovers) {
 		a.Warn(core.OrphanedReason, prune.InstallNote)

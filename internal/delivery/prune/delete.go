@@ -52,6 +52,7 @@ func (p Pruner) Delete(ctx context.Context, leftovers []Leftover) error {
 	for i, leftover := range leftovers {
 		if leftover.shared && leftover.Fate == Kept {
 			errs[i] = p.disown(ctx, leftover)
+			leftovers[i].shared = errs[i] != nil
 		}
 	}
 

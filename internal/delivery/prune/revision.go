@@ -53,16 +53,18 @@ func HoldSpared(ctx context.Context, leftovers []Leftover, revision *rollout.Rev
 	return nil
 }
 
-// Settle takes from an inventory the leftovers that need nothing more, and counts the others.
-// One that is terminating stays while the deletion of another waits for it.
-func Settle(recorded inventory.Set, leftovers []Leftover) (pending int) {
+// Settle takes from an inventory the leftovers that need nothing more. It returns those of them that stay in the cluster, and counts the others.
+func Settle(recorded inventory.Set, leftovers []Leftover) (orphans []manifest.ID, pending int) {
 	isAwaited := len(WithFate(leftovers, Deferred)) > 0
 	for _, leftover := range leftovers {
-		if leftover.Fate.IsSettled() && (!isAwaited || leftover.Fate != Terminating) {
-			delete(recorded, leftover.Recorded)
-		} else {
+		// A shared object has our labels until Delete has run, which may wait for approval.
+		if !leftover.Fate.IsSettled() || leftover.Fate == Terminating && isAwaited || leftover.Fate == Kept && leftover.shared {
 			pending++
+			continue
+		}
+		if delete(recorded, leftover.Recorded); leftover.Fate == Kept {
+			orphans = append(orphans, leftover.ID)
 		}
 	}
-	return pending
+	return orphans, pending
 }

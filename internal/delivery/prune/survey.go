@@ -59,8 +59,9 @@ type Leftover struct {
 	// Recorded is the object's key in the inventory.
 	Recorded manifest.ID
 	version  string
-	shared   bool
-	moving   bool
+	// shared is true until an object that an app of the other kind has too is left to that.
+	shared bool
+	moving bool
 	// adopted is true if it is Gone to another owner.
 	adopted        bool
 	unwatched      bool
