@@ -100,7 +100,7 @@ func TestADeletionWaitsForAPendingChangeToTheReceiversInputs(t *testing.T) {
 				}
 				m.commit(first)
 				m.Apply(appManifest(kinds[0], "root", "repo", ""))
-				m.AwaitField(root, "status.sync", "Synced")
+				m.awaitSays(root, "conditions", "The cluster equals revision "+m.revision)
 				m.Apply(appManifest(kinds[1], "to", repository, spec))
 				if variable != "" {
 					m.AwaitField("ConfigMap/placeholder", "data.both", "b")
