@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
 
@@ -75,18 +77,25 @@ func TestAMoveToASiblingThatGetsANewSourceKeepsTheObject(t *testing.T) {
 	p.awaitOwner("to", uid)
 }
 
-func TestANewSourceThatFailsHoldsUpOnlyWhatItsKustomizationWouldBuild(t *testing.T) {
+func TestANewSourceThatFailsHoldsUpDeletionsUntilItIsSuspended(t *testing.T) {
 	p := newProject(t)
 	startFamily(p)
 	p.publish("other", nil)
 	p.commit(files{"root/to.yaml": kustomization("to", fromOtherSource), "from/a.yaml": removed, "from/b.yaml": configMap("b", "1"),
-		"from/moved.yaml": removed, "to/moved.yaml": configMap("moved", "2")})
+		"from/moved.yaml": removed})
 	p.await("from", p.applied, outOfSync("PruneWaiting", "ConfigMap/"+p.ns+"/a", "no artifact yet"))
-	p.Kubectl("patch", "gitrepository", "other", "--subresource=status", "--type=merge", "-p",
-		`{"status":{"conditions":[{"type":"Ready","status":"False","reason":"Failed","message":"no such host","lastTransitionTime":"2030-01-01T00:00:00Z"}]}}`)
+	condition := func(kind, status string) string {
+		return fmt.Sprintf(`{"type":%q,"status":%q,"reason":"Failed","message":"no such host","lastTransitionTime":%q}`,
+			kind, status, time.Now().UTC().Format(time.RFC3339))
+	}
+	report := func(conditions string) {
+		p.Kubectl("patch", "gitrepository", "other", "--subresource=status", "--type=merge", "-p", `{"status":{"conditions":[`+conditions+`]}}`)
+	}
+	report(condition("Ready", "False"))
+	p.await("from", p.applied, outOfSync("PruneWaiting", "ConfigMap/"+p.ns+"/a", "other is failing"))
+	report(condition("Ready", "False") + "," + condition(core.SuspendedCondition, "True"))
 	p.AwaitGone("ConfigMap/a")
-	p.await("from", synced, inventorySize(2))
-	p.Live("ConfigMap/moved")
+	p.await("from", synced, inventorySize(1))
 }
 
 func TestADeletionWaitsForANeighbourWhoseArtifactIsDown(t *testing.T) {

@@ -87,7 +87,7 @@ type UnknownObjects struct {
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// If set, they may be anywhere, but only the parent waits for them after this time.
+	// If set, they may be anywhere. After this time, only the parent waits for those that are not near the app.
 	// +optional
 	Until *metav1.Time `json:"until,omitempty"`
 }

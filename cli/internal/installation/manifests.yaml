@@ -3070,8 +3070,9 @@ spec:
                           - namespace
                           type: object
                         until:
-                          description: If set, they may be anywhere, but only the
-                            parent waits for them after this time.
+                          description: If set, they may be anywhere. After this time,
+                            only the parent waits for those that are not near the
+                            app.
                           format: date-time
                           type: string
                       required:
@@ -5694,8 +5695,9 @@ spec:
                           - namespace
                           type: object
                         until:
-                          description: If set, they may be anywhere, but only the
-                            parent waits for them after this time.
+                          description: If set, they may be anywhere. After this time,
+                            only the parent waits for those that are not near the
+                            app.
                           format: date-time
                           type: string
                       required:

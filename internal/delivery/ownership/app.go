@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,6 +21,7 @@ import (
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/cluster"
 	"fairlead.dev/internal/cluster/tracker"
+	"fairlead.dev/internal/controller/lifecycle"
 	"fairlead.dev/internal/manifest"
 	"fairlead.dev/internal/source/sources"
 )
@@ -88,8 +89,11 @@ type app struct {
 	// affixes and renames say that the spec changes the names in the files, in part or whole.
 	affixes, renames bool
 	namespace        string
-	// occupied are the namespaces that it has objects in. Only decodeApp sets them.
+	// occupied are the namespaces that it has objects in, and holds its apps and inputs in this cluster. Only decodeApp sets them.
 	occupied []string
+	holds    []manifest.ID
+	// abandonedAt is when it has been failing for longOutage, or zero.
+	abandonedAt time.Time
 	// declared is empty if it has published nothing.
 	declared core.Declaration
 	// version is the resourceVersion.
@@ -155,9 +159,16 @@ func decodeApp(obj *unstructured.Unstructured) *app {
 	}
 	a := appOf(typed)
 	for _, entry := range cmp.Or(typed.Delivery().Inventory, &core.Inventory{}).Entries {
-		if namespace, _, _ := strings.Cut(entry.ID, "_"); namespace != "" && !slices.Contains(a.occupied, namespace) {
-			a.occupied = append(a.occupied, namespace)
+		id, _ := manifest.ParseID(entry.ID)
+		if id.Namespace != "" && !slices.Contains(a.occupied, id.Namespace) {
+			a.occupied = append(a.occupied, id.Namespace)
 		}
+		if HasVersion(id) && a.declared.Cluster == nil {
+			a.holds = append(a.holds, id)
+		}
+	}
+	if conditions := typed.Lifecycle().Conditions; lifecycle.IsFailing(conditions) {
+		a.abandonedAt = apimeta.FindStatusCondition(conditions, meta.ReadyCondition).LastTransitionTime.Add(longOutage)
 	}
 	return a
 }

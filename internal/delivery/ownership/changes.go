@@ -1,6 +1,7 @@
 package ownership
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"fairlead.dev/api/core"
 	sourcev1 "fairlead.dev/api/source/v1"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/manifest"
@@ -27,13 +29,15 @@ func isInput(id manifest.ID) bool {
 	return id.Group == sourcev1.GroupVersion.Group || id.Group == "" && isValues(id.Kind)
 }
 
-func hashOfInput(ref sources.Ref) hash {
+func idOfInput(ref sources.Ref) manifest.ID {
 	id := manifest.ID{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 	if !isValues(ref.Kind) {
 		id.Group = sourcev1.GroupVersion.Group
 	}
-	return hashOf(id)
+	return id
 }
+
+func hashOfInput(ref sources.Ref) hash { return hashOf(idOfInput(ref)) }
 
 // AppliedInputs has a digest of each source, ConfigMap and Secret as an app has last applied it, or is nil if that is not known.
 // The digests allow guessing secret values, so they stay in memory.
@@ -75,27 +79,77 @@ func (d *declaration) pendingInputs(build Build) (pending []hash) {
 }
 
 // pendingDoubts are about the apps with an input that an app has yet to change.
+// One that cannot list its objects may change any input that it has, and create one that is missing.
 func (l lookup) pendingDoubts() (doubts []doubt) {
-	changers := slices.DeleteFunc(sorted(l.changing), func(e *entry) bool { return !l.isOther(e) || l.isDropped(e) })
+	changers := slices.DeleteFunc(sorted(l.doubtful[local]), func(e *entry) bool { return !l.isOther(e) || l.isDropped(e) })
 	// A release asks before it has applied anything, and a Kustomization deletes only afterwards.
-	if l.asker.id.Kind == HelmRelease.Kind && !l.asker.terminating {
+	if l.asker.id.Kind == HelmRelease.Kind && !l.asker.terminating && l.asker.declared.Cluster == nil {
 		changers = append(changers, l.asker)
 	}
+	var unlisted []doubt
+	own := l.ownRepository()
 	for _, changer := range changers {
+		nearby := l.isNearby(changer)
 		for h := range unpack(changer.declared.PendingInputs) {
 			for _, e := range l.receivers(l.readers[h]) {
-				input := e.inputs[h]
-				reason := fmt.Sprintf("the change that %s declares for %s has not taken effect", Describe(changer.id), input)
-				d := e.doubtFor(reason)
-				if isValues(input.Kind) && e.hasArtifact() {
-					d = e.doubtAbout(reason, e.lineage[0].Artifact, e.paths)
+				d := e.doubtOfInput(e.inputs[h], nearby)
+				d.Reason = fmt.Sprintf("the change that %s declares for %s has not taken effect", Describe(changer.id), d.input)
+				doubts = append(doubts, d)
+			}
+		}
+		for _, cause := range changer.doubts {
+			if cause.nearby = nearby; cause.Kind != "" || cause.Remote || cause.by() == l.asker.id && l.asker.terminating {
+				continue
+			}
+			unlisted = append(unlisted, cause)
+			for _, id := range l.heldBy(cause.by()) {
+				for _, e := range l.receivers(l.readers[hashOf(id)]) {
+					if d := e.doubtOfInput(e.inputs[hashOf(id)], nearby); d.input != own {
+						doubts = append(doubts, d.causedBy(cause))
+					}
 				}
-				d.nearby = l.isNearby(changer)
+			}
+		}
+	}
+	if len(unlisted) == 0 {
+		return doubts
+	}
+	for _, e := range l.receivers(l.lacking) {
+		for _, input := range e.declared.Inputs {
+			if d := e.doubtOfInput(refOf(input), false); isMissing(input) {
+				d.creators = unlisted
 				doubts = append(doubts, d)
 			}
 		}
 	}
 	return doubts
+}
+
+func isMissing(input core.DeclarationInput) bool { return input.Version == "" }
+
+// heldBy returns the apps and inputs in an app's inventory.
+func (l lookup) heldBy(id manifest.ID) []manifest.ID {
+	if e := l.entries[id.Kind][id]; e != nil {
+		return e.holds
+	}
+	return nil
+}
+
+// doubtOfInput says that e may get other objects once an input has changed.
+func (e *entry) doubtOfInput(input sources.Ref, nearby bool) doubt {
+	d := e.doubtFor("")
+	if isValues(input.Kind) && e.hasArtifact() {
+		d = e.doubtAbout("", e.lineage[0].Artifact, e.paths)
+	}
+	d.input, d.nearby = input, nearby
+	return d
+}
+
+// causedBy says that the app which may change d's input is the one that cause is about.
+func (d doubt) causedBy(cause doubt) doubt {
+	d.Reason = fmt.Sprintf("%s may change %s (%s)", Describe(cause.by()), d.input, cause.Reason)
+	d.nearby, d.lapses = d.nearby || cause.nearby, cmp.Or(cause.lapses, cause.abandonedAt)
+	return d
 }
 
 // HasVersion reports whether NoteVersion takes in an object's version.

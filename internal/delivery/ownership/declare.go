@@ -114,7 +114,8 @@ func (d *declaration) addOwn(ctx context.Context) error {
 		d.Inputs = append(d.Inputs, input)
 	}
 	if source.Artifact.Digest == "" {
-		return d.addWithoutArtifact(ctx, source)
+		d.addWithoutArtifact(source)
+		return nil
 	}
 	build, reason := d.build(ctx, source)
 	switch before := d.previous; {
@@ -129,7 +130,7 @@ func (d *declaration) addOwn(ctx context.Context) error {
 		}
 		return err
 	}
-	d.Unknown = append(d.Unknown, unknownOf(d.self, reason, source))
+	d.Unknown = append(d.Unknown, unknownOf(d.self, reason, source.Ref))
 	return nil
 }
 
@@ -178,33 +179,18 @@ func (d *declaration) build(ctx context.Context, source sources.Source) (Build, 
 }
 
 // addWithoutArtifact serves an app whose source has published nothing. If a parent has just
-// given it that source, the same commit may have moved objects there, perhaps into the parent's own source.
-func (d *declaration) addWithoutArtifact(ctx context.Context, source sources.Source) error {
+// given it that source, the same commit may have moved objects there.
+func (d *declaration) addWithoutArtifact(source sources.Source) {
 	if len(d.self.paths) == 0 {
-		d.Unknown = append(d.Unknown, unknownOf(d.self, "its chart has not been fetched", source))
+		d.Unknown = append(d.Unknown, unknownOf(d.self, "its chart has not been fetched", source.Ref))
 	}
 	since := d.self.created
 	if !d.self.isNew {
 		since = d.declaredAt("")
 	}
-	if d.self.parent.Name == "" || !d.self.isNew && !d.hasNewSource() {
-		return nil
+	if d.self.parent.Name != "" && !source.State.Failing && (d.self.isNew || d.hasNewSource()) {
+		d.Unknown = append(d.Unknown, awaitingArtifact(d.self, since))
 	}
-	if !source.State.Failing {
-		d.Unknown = append(d.Unknown, awaitingArtifact("", since))
-	}
-	parent, err := d.follow(ctx, d.Watches, d.self.parent)
-	if parent.Item == nil || len(d.self.paths) == 0 {
-		return err
-	}
-	source, _, err = d.readSource(ctx, parent.Item.source)
-	if source.Artifact.Digest == "" || err != nil {
-		return err
-	}
-	if build, reason := d.build(ctx, source); reason == "" {
-		return d.addBuild(ctx, build, source)
-	}
-	return nil
 }
 
 // hasNewSource tells a source that the spec has just named from one that has been deleted, and is not worth a wait.
@@ -213,15 +199,15 @@ func (d *declaration) hasNewSource() bool {
 		slices.ContainsFunc(d.previous.Unknown, func(unknown core.UnknownObjects) bool { return unknown.Child == "" && unknown.Until != nil })
 }
 
-func awaitingArtifact(child string, since time.Time) core.UnknownObjects {
+func awaitingArtifact(a *app, since time.Time) core.UnknownObjects {
 	until := metav1.NewTime(since.Add(firstFetch).Truncate(time.Second).Local())
-	return core.UnknownObjects{Reason: "its source has no artifact yet", Child: child, Until: &until}
+	return core.UnknownObjects{Reason: "its source has no artifact yet", Namespace: a.namespace, Until: &until}
 }
 
-func unknownOf(a *app, reason string, source sources.Source) core.UnknownObjects {
+func unknownOf(a *app, reason string, source sources.Ref) core.UnknownObjects {
 	unknown := core.UnknownObjects{Reason: reason, Namespace: a.namespace}
 	if len(a.paths) > 0 && !a.renames {
-		unknown.Source, unknown.Paths, unknown.Affixed = new(inputOf(sources.Source{Ref: source.Ref})), a.paths, a.affixes
+		unknown.Source, unknown.Paths, unknown.Affixed = new(inputOf(sources.Source{Ref: source})), a.paths, a.affixes
 	}
 	return unknown
 }
@@ -265,7 +251,7 @@ func (d *declaration) addBuild(ctx context.Context, build Build, source sources.
 		}
 	}
 	if len(hashes) > maxHashes {
-		hashes, d.PendingInputs, d.Unknown = nil, nil, append(d.Unknown, unknownOf(d.self, "it has too many objects to list", source))
+		hashes, d.PendingInputs, d.Unknown = nil, nil, append(d.Unknown, unknownOf(d.self, "it has too many objects to list", source.Ref))
 	}
 	if len(d.Unknown) > maxUnknown {
 		d.Unknown = []core.UnknownObjects{{Reason: reasonTooMuch}}
@@ -300,14 +286,17 @@ func (d *declaration) addChild(ctx context.Context, build Build, obj manifest.Ob
 		if source, allowed, err = d.readSource(ctx, child.source); err != nil {
 			return err
 		}
-		if source.Artifact.Digest == "" && allowed && !source.State.Failing {
-			found = append(found, awaitingArtifact(obj.Encode(), d.declaredAt(obj.Encode())))
+		if source.Artifact.Digest == "" && allowed {
+			if !source.State.Failing {
+				found = append(found, awaitingArtifact(child, d.declaredAt(obj.Encode())))
+			}
+			found = append(found, core.UnknownObjects{Reason: reason, Namespace: child.namespace})
 		}
 		if source.Artifact.Digest == "" {
 			source = own
 		}
 	}
-	for _, unknown := range append(found, unknownOf(child, reason, source)) {
+	for _, unknown := range append(found, unknownOf(child, reason, source.Ref)) {
 		unknown.Child, unknown.Remote = obj.Encode(), child.access.KubeConfig != nil
 		d.Unknown = append(d.Unknown, unknown)
 	}

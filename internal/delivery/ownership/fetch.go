@@ -125,19 +125,19 @@ func (l lookup) ownRepository() sources.Ref {
 	return own[0].Ref
 }
 
-// isStuck reports whether a source has an artifact that it may be unable to replace by a newer one.
+// isStuck reports whether a source may lack the artifact that it is meant to have.
 func isStuck(source sources.Source) bool {
 	state := source.State
 	if source.Generated != nil {
 		return source.Generated.OldSpec && (state.Failing || state.Suspended)
 	}
-	return source.Artifact.Digest != "" && state.Reconciled && state.Failing && !state.Suspended
+	return !state.StuckSince.IsZero() && !state.Suspended
 }
 
-// stuckDoubts are about the apps whose last artifact may not be what their source is meant to have.
-func (l lookup) stuckDoubts() (doubts []doubt) {
+// stuckDoubts are about the apps with a source that is stuck.
+func (l lookup) stuckDoubts(apps entrySet) (doubts []doubt) {
 	own := l.ownRepository()
-	for _, e := range l.receivers(l.stuck) {
+	for _, e := range l.receivers(apps) {
 		for _, source := range e.lineage {
 			if !isStuck(source) || source.Ref == own {
 				continue
@@ -145,8 +145,8 @@ func (l lookup) stuckDoubts() (doubts []doubt) {
 			d := e.doubtFor(source.Ref.String() + " is failing (repair or suspend it to go on)")
 			if made := source.Generated; made != nil {
 				d.Reason = fmt.Sprintf("the new spec of %s has not taken effect", made.Generator)
-			} else {
-				d.lapses = source.State.FailingSince.Add(longOutage)
+			} else if d.lapses = source.State.StuckSince.Add(longOutage); !source.State.Failing {
+				d.Reason = source.Ref.String() + " has no artifact yet"
 			}
 			doubts = append(doubts, d)
 		}

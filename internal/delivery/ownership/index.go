@@ -207,6 +207,9 @@ func (x *Index) evaluate(ctx context.Context, sub *watch.Subscriber, a *app) *en
 	}
 	for _, unknown := range a.declared.Unknown {
 		d := doubt{entry: e, UnknownObjects: unknown}
+		if unknown.Until != nil {
+			d.lapses = unknown.Until.Add(longOutage)
+		}
 		if unknown.Source != nil {
 			// A failure has made the entry outdated above.
 			source, _ := x.Sources.Peek(ctx, sub, refOf(*unknown.Source))

@@ -152,7 +152,14 @@ func (l lookup) doubts() []doubt {
 			}
 		}
 	}
-	return slices.Concat(all, l.pendingDoubts(), l.stuckDoubts())
+	// The children that a chart brings are not bound to its namespace.
+	for _, d := range all {
+		if by := d.by(); by.Kind == HelmRelease.Kind && d.Kind == "" && slices.ContainsFunc(l.heldBy(by), IsApp) {
+			d.Namespace, d.lapses = "", d.abandonedAt
+			all = append(all, d)
+		}
+	}
+	return slices.Concat(all, l.pendingDoubts(), l.stuckDoubts(doubtful))
 }
 
 // isDropped reports whether e is about to be pruned, or goes with an app that is. Its doubts could then hold its own deletion.
@@ -193,17 +200,22 @@ func (d doubt) by() manifest.ID {
 // covers reports whether an object is among those of a doubt. found is what its files mention, or nil without any.
 func (l lookup) covers(d doubt, found *Mentions, id manifest.ID) bool {
 	switch {
-	case d.Until != nil:
-		// The asker's own child, or its next spec, holds up nobody else and needs no bound.
-		return l.now.Before(d.Until.Time) || slices.Contains([]manifest.ID{d.by(), d.id}, l.asker.id) || d.Child == "" && d.parent == l.asker.id
+	// The asker's own child, or its next spec, holds up nobody else and needs no bound.
+	case d.Until != nil && (l.now.Before(d.Until.Time) || d.by() == l.asker.id || d.id == l.asker.id || d.Child == "" && d.parent == l.asker.id):
+		return true
 	case d.Kind != "" && d.Kind != id.Kind:
 		return false
 	case found != nil && !found.opaque:
-		return found.mayDeclare(id, d.UnknownObjects) || found.mayRender(id, d.Namespace, d.nearby)
-	case slices.Contains(d.namespaces, id.Namespace):
-		return true
-	case id.Namespace != "" && d.Namespace != "":
-		return id.Namespace == d.Namespace
+		return found.mayDeclare(id, d.UnknownObjects) || found.mayRender(id, d.Namespace, d.nearby) ||
+			slices.ContainsFunc(found.children, func(c child) bool { return !c.uses(*d.Source) && l.isNear(d, c.namespace, id) })
+	}
+	return slices.Contains(d.namespaces, id.Namespace) || l.isNear(d, d.Namespace, id)
+}
+
+// isNear reports whether an object is near an app of which only the target namespace is known, if it has one.
+func (l lookup) isNear(d doubt, namespace string, id manifest.ID) bool {
+	if id.Namespace != "" && namespace != "" {
+		return id.Namespace == namespace
 	}
 	// This could be any object, so it is heeded only where a move is likely.
 	return d.nearby && (d.lapses.IsZero() || l.now.Before(d.lapses))

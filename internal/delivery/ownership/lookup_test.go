@@ -1,6 +1,7 @@
 package ownership
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -59,10 +60,18 @@ func changingValues(e *entry) { e.declared.PendingInputs = pack([]hash{hashOf(va
 
 func failingFor(outage time.Duration) func(*entry) {
 	return func(e *entry) {
-		e.lineage[0].State = sources.State{Reconciled: true, Polls: true, Failing: true, FailingSince: now.Add(-outage)}
+		e.lineage[0].State = sources.State{Reconciled: true, Polls: true, Failing: true, StuckSince: now.Add(-outage)}
 	}
 }
 
+func holding(id manifest.ID) func(*entry) { return func(e *entry) { e.holds = append(e.holds, id) } }
+
+func lackingValues(e *entry) {
+	withValues(e)
+	e.declared.Inputs = []core.DeclarationInput{{Kind: values.Kind, Namespace: values.Namespace, Name: values.Name}}
+}
+
+func abandoned(e *entry)            { e.abandonedAt = now }
 func withNewGeneratorSpec(e *entry) { e.lineage[0].Generated = &sources.Generation{OldSpec: true} }
 func sourceSuspended(e *entry)      { e.lineage[0].State.Suspended = true }
 func ownersSource(e *entry)         { e.lineage[0].Ref = sources.Ref{Namespace: "shop", Name: "from"} }
@@ -102,7 +111,9 @@ func verdict(l lookup, id manifest.ID) string {
 		return "may move to " + claim.By.Name
 	}
 	for _, d := range l.doubts() {
-		if d.nearby = d.nearby || l.isNearby(d.entry); l.covers(d, nil, id) {
+		d.nearby = d.nearby || l.isNearby(d.entry)
+		claims := map[manifest.ID]Claim{}
+		if new(Index).addDoubt(context.Background(), l, d, false, []manifest.ID{id}, claims); len(claims) > 0 {
 			return "may move to " + d.by().Name
 		}
 	}
@@ -112,6 +123,7 @@ func verdict(l lookup, id manifest.ID) string {
 func TestWhatBecomesOfAnObjectThatItsOwnerDrops(t *testing.T) {
 	from, to := entryOf("shop/from").id, entryOf("a/to").id
 	brokenChart := doubting(core.UnknownObjects{Namespace: "shop"})
+	brokenElsewhere, reader := doubting(core.UnknownObjects{Namespace: "b"}), entryOf("a/to", withValues)
 	soon, past := new(metav1.NewTime(now.Add(time.Second))), new(metav1.NewTime(now))
 	nextSpec := core.UnknownObjects{Child: from.Encode()}
 	for _, c := range []struct {
@@ -198,6 +210,7 @@ func TestWhatBecomesOfAnObjectThatItsOwnerDrops(t *testing.T) {
 		{why: "another kind has a secret name", others: []*entry{entryOf("shop/to", doubting(core.UnknownObjects{Kind: "Secret"}))}, want: "is deleted"},
 
 		{why: "a neighbour's source fails", others: []*entry{entryOf("shop/to", failingFor(time.Hour))}, want: "may move to to"},
+		{why: "it has never had an artifact", others: []*entry{entryOf("shop/to", failingFor(time.Hour), withoutArtifact)}, want: "may move to to"},
 		{why: "a stranger's does", others: []*entry{entryOf("a/to", failingFor(time.Hour))}, want: "is deleted"},
 		{why: "a neighbour's has for long", others: []*entry{entryOf("shop/to", failingFor(longOutage))}, want: "is deleted"},
 		{why: "that of an app with objects here has", others: []*entry{entryOf("a/to", failingFor(longOutage), occupyingShop)}, want: "may move to to"},
@@ -217,10 +230,37 @@ func TestWhatBecomesOfAnObjectThatItsOwnerDrops(t *testing.T) {
 		{why: "another tenant says so", others: []*entry{entryOf("tenant/x", changingValues), entryOf("shop/to", withValues)}, want: "is deleted"},
 		{why: "the owner's upgrade will", asker: []func(*entry){release, changingValues}, others: []*entry{entryOf("a/to", withValues)}, want: "may move to to"},
 
-		{why: "a new source is being fetched", others: []*entry{entryOf("a/to", doubting(core.UnknownObjects{Until: soon}))}, want: "may move to to"},
-		{why: "that has taken too long", others: []*entry{entryOf("shop/to", doubting(core.UnknownObjects{Until: past}))}, want: "is deleted"},
+		{why: "a broken neighbour has another's values", others: []*entry{entryOf("shop/x", brokenElsewhere, holding(values)), reader}, want: "may move to to"},
+		{why: "a broken stranger has", others: []*entry{entryOf("a/x", brokenElsewhere, holding(values)), reader}, want: "is deleted"},
+		{why: "a neighbour that is long broken has", others: []*entry{entryOf("shop/x", brokenElsewhere, abandoned, holding(values)), reader}, want: "is deleted"},
+		{why: "a broken neighbour has not", others: []*entry{entryOf("shop/x", brokenElsewhere), reader}, want: "is deleted"},
 		{
-			why: "but not for the parent", asker: []func(*entry){declaring(to)},
+			why: "a broken neighbour has the source that has brought the commit", asker: []func(*entry){failingFor(0)},
+			others: []*entry{
+				entryOf("shop/x", brokenElsewhere, holding(idOfInput(sources.Ref{Namespace: "shop", Name: "from"}))), entryOf("shop/to", ownersSource),
+			},
+			want: "is deleted",
+		},
+		{
+			why: "a child with a new spec has another's values",
+			others: []*entry{
+				entryOf("shop/root", doubting(core.UnknownObjects{Child: entryOf("b/x").id.Encode(), Namespace: "b"})), entryOf("b/x", holding(values)), reader,
+			},
+			want: "may move to to",
+		},
+		{
+			why:    "a broken neighbour could create values that are missing",
+			others: []*entry{entryOf("shop/x", doubting(core.UnknownObjects{Namespace: "a"})), entryOf("a/to", lackingValues)}, want: "may move to to",
+		},
+		{why: "not in that namespace", others: []*entry{entryOf("shop/x", brokenElsewhere), entryOf("a/to", lackingValues)}, want: "is deleted"},
+		{why: "a neighbour's broken chart has children", others: []*entry{entryOf("shop/x", release, brokenElsewhere, holding(to))}, want: "may move to x"},
+		{why: "a stranger's has", others: []*entry{entryOf("a/x", release, brokenElsewhere, holding(to))}, want: "is deleted"},
+
+		{why: "a new source is being fetched", others: []*entry{entryOf("a/to", doubting(core.UnknownObjects{Until: soon}))}, want: "may move to to"},
+		{why: "that has taken too long", others: []*entry{entryOf("a/to", doubting(core.UnknownObjects{Until: past}))}, want: "is deleted"},
+		{why: "but not for a neighbour", others: []*entry{entryOf("shop/to", doubting(core.UnknownObjects{Until: past}))}, want: "may move to to"},
+		{
+			why: "nor for the parent", asker: []func(*entry){declaring(to)},
 			others: []*entry{entryOf("a/to", childOf("shop/from"), doubting(core.UnknownObjects{Until: past}))},
 			want:   "may move to to",
 		},
@@ -266,7 +306,7 @@ func TestALookupMeetsOnlyTheAppsThatConcernIt(t *testing.T) {
 		for _, e := range others {
 			l.remove(e)
 		}
-		if left := len(l.entries) + len(l.objects) + len(l.outdated) + len(l.doubtful) + len(l.readers); left > 0 {
+		if left := len(l.entries) + len(l.objects) + len(l.outdated) + len(l.doubtful) + len(l.readers) + len(l.lacking); left > 0 {
 			t.Errorf("%d keys outlive their apps", left)
 		}
 	}
@@ -306,6 +346,9 @@ func TestWhatTheFilesOfAnUnbuiltKustomizationMayDeclare(t *testing.T) {
 	config := func(name string) string { return "kind: ConfigMap\nmetadata: {name: " + name + ", namespace: shop}\n" }
 	wide := func(text string) string { return strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
 	const child = "apiVersion: kustomize.fairlead.dev/v1\nspec: {path: ./child}"
+	childWith := func(spec string) map[string]string {
+		return map[string]string{"to/a.yaml": "apiVersion: kustomize.fairlead.dev/v1\nspec: {" + spec + "}\n---\nsourceRef: {name: charts}"}
+	}
 	for _, c := range []struct {
 		why     string
 		files   map[string]string
@@ -321,6 +364,12 @@ func TestWhatTheFilesOfAnUnbuiltKustomizationMayDeclare(t *testing.T) {
 		{why: "a patch renames", files: map[string]string{"to/a.yaml": config("a"), "to/p.yaml": "- path: /metadata/name"}, want: true},
 		{why: "a base has it", files: map[string]string{"to/kustomization.yaml": "resources: [../base]", "base/a.yaml": config("moved")}, want: true},
 		{why: "a child has it", files: map[string]string{"to/a.yaml": child, "child/a.yaml": config("moved")}, want: true},
+		{why: "a child has the same source", files: childWith("sourceRef: {kind: GitRepository, name: repo}")},
+		{why: "a child has another", files: childWith("sourceRef: {kind: GitRepository, name: other}"), want: true},
+		{why: "of another kind", files: childWith("sourceRef: {kind: Bucket, name: repo}"), want: true},
+		{why: "in another namespace", files: childWith("sourceRef: {kind: GitRepository, name: repo, namespace: b}"), want: true},
+		{why: "and applies elsewhere", files: childWith("targetNamespace: b, sourceRef: {kind: GitRepository, name: other}")},
+		{why: "or perhaps here", files: childWith("targetNamespace: sh${x}, sourceRef: {kind: GitRepository, name: other}"), want: true},
 		{why: "a chart could have it", files: map[string]string{"to/a.yaml": "apiVersion: helm.fairlead.dev/v1\nspec: {targetNamespace: shop}"}, want: true},
 		{
 			why:   "so could a child's chart",
@@ -338,6 +387,7 @@ func TestWhatTheFilesOfAnUnbuiltKustomizationMayDeclare(t *testing.T) {
 			content[name] = []byte(text)
 		}
 		found := ReadMentions(artifact.FromFiles(content), []string{"/to"}, []string{"/from"})
+		c.unknown.Source = &core.DeclarationInput{Kind: "GitRepository", Namespace: "shop", Name: "repo"}
 		d := doubt{entry: entryOf("shop/to"), UnknownObjects: c.unknown, nearby: true}
 		if got := lookupOf(entryOf("shop/from"), core.ClusterIdentity{}).covers(d, found, moved); got != c.want {
 			t.Errorf("%s: got %t", c.why, got)

@@ -15,6 +15,7 @@ import (
 var (
 	namePattern             = regexp.MustCompile(`\bname"?\s*:\s*["']?([^\s"',}]+)`)
 	pathPattern             = regexp.MustCompile(`\bpath"?\s*:\s*["']?([^\s"',}]+)`)
+	targetPattern           = regexp.MustCompile(`targetNamespace"?\s*:\s*["']?([a-z0-9-]+)([\s"',}]|$)`)
 	upwardPattern           = regexp.MustCompile(`\.\./[^\s"',\]]*`)
 	unknownNamespacePattern = regexp.MustCompile(`\bnamespace"?\s*:\s*(\S*\$|ENC\[)`)
 	affixPattern            = regexp.MustCompile(`namePrefix|nameSuffix|Generator|(Prefix|Suffix)Transformer`)
@@ -29,8 +30,42 @@ var (
 type Mentions struct {
 	// all has its own files, and those of the Kustomizations that they might declare. It is empty if they declare none.
 	own, all files
+	// children are the Kustomizations in all.
+	children []child
 	// opaque is true if a manifest is not text in any encoding, and so could declare anything.
 	opaque bool
+}
+
+// child is the manifest of a Kustomization. The names of its source and target namespace are empty if they cannot be told.
+type child struct {
+	file
+	source, namespace string
+}
+
+// uses reports whether the child builds from a source, so that its files are among those that were read.
+func (c child) uses(source core.DeclarationInput) bool {
+	return c.source == source.Name && c.has(source.Kind) && (c.has(source.Namespace) || !c.has("namespace"))
+}
+
+// childrenIn does not parse, since the text may be broken.
+func childrenIn(text []byte) (children []child) {
+	for document := range bytes.SplitSeq(text, []byte("\n---")) {
+		if !childPattern.Match(document) {
+			continue
+		}
+		refs := bytes.Split(document, []byte("sourceRef"))[1:]
+		for _, ref := range refs {
+			c := child{file: file{text: document}}
+			if match := namePattern.FindSubmatch(ref); match != nil {
+				c.source = string(match[1])
+			}
+			if match := targetPattern.FindSubmatch(document); match != nil && len(refs) == 1 {
+				c.namespace = string(match[1])
+			}
+			children = append(children, c)
+		}
+	}
+	return children
 }
 
 type files []file
@@ -58,6 +93,7 @@ func ReadMentions(tree *artifact.Tree, paths, except []string) *Mentions {
 	all, hasChildren := slices.Clone(m.own), false
 	for i := 0; i < len(all); i++ {
 		if childPattern.Match(all[i].text) {
+			m.children = append(m.children, childrenIn(all[i].text)...)
 			all, hasChildren = append(all, m.read(tree, pathsIn(all[i].text), seen)...), true
 		}
 	}

@@ -147,21 +147,23 @@ func (x *Index) ask(ctx context.Context, q Question, ids []manifest.ID, first fu
 	// This may download, and so holds no lock.
 	for _, d := range doubts {
 		if len(claims) < len(ids) && !q.Leaving[d.by()] {
-			x.addDoubt(ctx, l, d, Claim{By: d.by(), Doubt: d.Reason, Redeclared: redeclared}, ids, claims)
+			x.addDoubt(ctx, l, d, redeclared, ids, claims)
 		}
 	}
 	return claims, cmp.Or(err, ctx.Err())
 }
 
-// addDoubt puts claim on the objects that d covers and that have none yet.
-func (x *Index) addDoubt(ctx context.Context, l lookup, d doubt, claim Claim, ids []manifest.ID, claims map[manifest.ID]Claim) {
-	switch {
-	case d.awaitsFetch:
-		claim.Until, claim.awaitsFetch = l.now.Add(askAgain), true
-	case d.Until != nil && l.now.Before(d.Until.Time):
-		claim.Until = d.Until.Time
-	case l.now.Before(d.lapses):
-		claim.Until = d.lapses
+// addDoubt puts a claim on the objects that d covers and that have none yet.
+func (x *Index) addDoubt(ctx context.Context, l lookup, d doubt, redeclared bool, ids []manifest.ID, claims map[manifest.ID]Claim) {
+	if d.creators != nil {
+		i := slices.IndexFunc(d.creators, func(creator doubt) bool {
+			found, _ := x.search(ctx, creator, nil)
+			return creator.by() != d.id && l.covers(creator, found, idOfInput(d.input))
+		})
+		if i < 0 {
+			return
+		}
+		d = d.causedBy(d.creators[i])
 	}
 	// A wrong path could mean any folder, but hardly the asker's, unless the app is its successor.
 	var except []string
@@ -169,8 +171,19 @@ func (x *Index) addDoubt(ctx context.Context, l lookup, d doubt, claim Claim, id
 		except = l.asker.paths
 	}
 	found, err := x.search(ctx, d, except)
-	if err != nil {
+	if found != nil && len(found.children) > 0 {
+		d.lapses = cmp.Or(d.lapses, d.abandonedAt)
+	}
+	claim := Claim{By: d.by(), Doubt: d.Reason, Redeclared: redeclared, awaitsFetch: d.awaitsFetch}
+	switch {
+	case err != nil:
 		claim.Doubt, claim.Until = "its artifact cannot be downloaded", l.now.Add(askAgain)
+	case d.awaitsFetch:
+		claim.Until = l.now.Add(askAgain)
+	case d.Until != nil && l.now.Before(d.Until.Time):
+		claim.Until = d.Until.Time
+	case l.now.Before(d.lapses):
+		claim.Until = d.lapses
 	}
 	for _, id := range ids {
 		if _, claimed := claims[id]; !claimed && l.covers(d, found, id) {

@@ -65,13 +65,16 @@ type doubt struct {
 	lapses time.Time
 	// awaitsFetch says that it is about a source which has not answered a request.
 	awaitsFetch bool
+	// input is the one that may change. If it is missing, the doubt holds only if one of creators covers it.
+	input    sources.Ref
+	creators []doubt
 	// nearby is set for one question, by isNearby.
 	nearby bool
 }
 
 // doubtFor says that e may get other objects, of which nothing is known.
 func (e *entry) doubtFor(reason string) doubt {
-	return doubt{entry: e, UnknownObjects: unknownOf(e.app, reason, sources.Source{}), namespaces: e.occupied}
+	return doubt{entry: e, UnknownObjects: unknownOf(e.app, reason, e.source), namespaces: e.occupied}
 }
 
 // doubtAbout says that e may get other objects from some files.
@@ -134,22 +137,23 @@ type table struct {
 	// entries are by kind.
 	entries map[string]map[manifest.ID]*entry
 	// running holds the kinds that a controller is known to reconcile.
-	running            map[string]bool
-	objects            map[objectKey][]*entry
+	running map[string]bool
+	objects map[objectKey][]*entry
+	// doubtful are the apps with a doubt, an input to change or a source that is stuck.
 	outdated, doubtful map[place]entrySet
 	// repositories holds the sources that poll, with the apps that are built from them.
 	repositories map[place]map[sources.Ref]entrySet
 	// readers holds the apps by their inputs.
 	readers map[hash]entrySet
-	// changing are the apps that have yet to change an input, and stuck those with a source that is stuck.
-	changing, stuck entrySet
+	// lacking are the apps with an input that is missing.
+	lacking entrySet
 }
 
 func newTable() table {
 	return table{
 		entries: map[string]map[manifest.ID]*entry{}, running: map[string]bool{}, objects: map[objectKey][]*entry{},
 		outdated: map[place]entrySet{}, doubtful: map[place]entrySet{}, repositories: map[place]map[sources.Ref]entrySet{},
-		readers: map[hash]entrySet{}, changing: entrySet{}, stuck: entrySet{},
+		readers: map[hash]entrySet{}, lacking: entrySet{},
 	}
 }
 
@@ -175,16 +179,14 @@ func (t *table) file(e *entry, present bool) {
 	for h := range e.inputs {
 		set(t.readers, h, e, true, present)
 	}
-	if delete(t.changing, e); present && len(e.declared.PendingInputs) > 0 {
-		t.changing[e] = true
+	if delete(t.lacking, e); present && slices.ContainsFunc(e.declared.Inputs, isMissing) {
+		t.lacking[e] = true
 	}
-	if delete(t.stuck, e); present && slices.ContainsFunc(e.lineage, isStuck) {
-		t.stuck[e] = true
-	}
+	isDoubtful := len(e.doubts) > 0 || len(e.declared.PendingInputs) > 0 || slices.ContainsFunc(e.lineage, isStuck)
 	set(t.outdated, anywhere, e, true, present && e.mayBeRetargeted())
 	for _, at := range e.places() {
 		set(t.outdated, at, e, true, present && e.outdated != "")
-		set(t.doubtful, at, e, true, present && len(e.doubts) > 0)
+		set(t.doubtful, at, e, true, present && isDoubtful)
 		for _, source := range e.lineage {
 			if source.State.Polls {
 				if t.repositories[at] == nil {

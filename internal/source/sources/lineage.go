@@ -21,7 +21,8 @@ type State struct {
 	// SpecPending says that the controller has yet to act on the spec.
 	SpecPending        bool
 	Suspended, Failing bool
-	FailingSince       time.Time
+	// StuckSince is when it began to fail, or else when it was created if it has no artifact. Otherwise it is zero.
+	StuckSince time.Time
 	// Polls is true if the source follows something in a repository, registry or bucket that can change.
 	Polls bool
 }
@@ -59,7 +60,7 @@ func (r *Reader) Lineage(ctx context.Context, sub *watch.Subscriber, source Sour
 				return nil, nil, err
 			}
 			if in.pinned {
-				now.State.Polls, now.State.Failing = false, false
+				now.State.Polls, now.State.Failing, now.State.StuckSince = false, false, time.Time{}
 			} else if is := now.Artifact; is.Digest != "" && is.Digest != in.digest && is.Revision != in.revision {
 				lags = append(lags, Lag{Behind: all[i], Ahead: now})
 			}

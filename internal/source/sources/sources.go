@@ -179,6 +179,10 @@ func project(obj *unstructured.Unstructured) Source {
 	}
 	source.Requested, source.Handled = obj.GetAnnotations()[core.ReconcileAnnotation], fields.Status.LastHandledReconcileAt
 	source.State = stateOf(obj.GetGeneration(), fields.Status.LifecycleStatus)
+	// A Helm repository in a registry never has an artifact.
+	if source.Artifact.Digest == "" && !source.State.Failing && kind != sourcev1.HelmRepositoryKind {
+		source.State.StuckSince = obj.GetCreationTimestamp().Time
+	}
 	source.State.Polls = fields.Spec.Ref["commit"] == nil && fields.Spec.Ref["digest"] == nil && fields.Spec.Type != sourcev1.HelmRepositoryTypeOCI
 	if from := fields.Spec.SourceRef; from != nil {
 		_, notExact := semver.StrictNewVersion(strings.TrimPrefix(fields.Spec.Version, "v"))
@@ -200,7 +204,7 @@ func stateOf(generation int64, status core.LifecycleStatus) State {
 	state.Suspended = apimeta.IsStatusConditionTrue(status.Conditions, core.SuspendedCondition)
 	state.SpecPending = state.Reconciled && !state.Suspended && status.ObservedGeneration != generation
 	if state.Failing {
-		state.FailingSince = apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition).LastTransitionTime.Time
+		state.StuckSince = apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition).LastTransitionTime.Time
 	}
 	return state
 }
