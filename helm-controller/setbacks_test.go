@@ -20,20 +20,26 @@ import (
 const statusWrites = "{apiGroups: [helm.fairlead.dev], apiVersions: [v1], operations: [UPDATE], resources: [helmreleases/status]}"
 
 func TestARollbackIsOnRecordAlthoughAStatusWriteIsLost(t *testing.T) {
-	p := parallelProject(t, app(nil))
-	p.release("")
-	var lost atomic.Bool
-	p.AddWebhook(statusWrites, func(request *admissionv1.AdmissionRequest) *metav1.Status {
-		if bytes.Contains(request.Object.Raw, []byte(`"RollingBack"`)) && lost.CompareAndSwap(false, true) {
-			return testenv.Unavailable()
-		}
-		return nil
-	})
-	p.declare("app", crashing)
-	p.await("app", progressing("Deployment/"))
-	p.failRollout()
-	if change := p.await("app", stalled, inPhase(core.PhaseRolledBack)).Status.Changes[0]; change.Outcome != core.ChangeRolledBack || !lost.Load() {
-		t.Errorf("the change is %+v, and a write was lost: %t", change, lost.Load())
+	t.Parallel()
+	for _, phase := range []core.Phase{core.PhaseRollingBack, core.PhaseRolledBack} {
+		t.Run(string(phase), func(t *testing.T) {
+			p := parallelProject(t, app(nil))
+			p.release("")
+			var lost atomic.Bool
+			p.AddWebhook(statusWrites, func(request *admissionv1.AdmissionRequest) *metav1.Status {
+				if bytes.Contains(request.Object.Raw, []byte(`"`+phase+`"`)) && lost.CompareAndSwap(false, true) {
+					return testenv.Unavailable()
+				}
+				return nil
+			})
+			p.declare("app", crashing)
+			p.await("app", progressing("Deployment/"))
+			p.failRollout()
+			hr := p.await("app", stalled, inPhase(core.PhaseRolledBack), condition(helmv1.RemediatedCondition, metav1.ConditionTrue, "RollbackSucceeded"))
+			if change := hr.Status.Changes[0]; change.Outcome != core.ChangeRolledBack || !lost.Load() {
+				t.Errorf("the change is %+v, and a write was lost: %t", change, lost.Load())
+			}
+		})
 	}
 }
 

@@ -157,6 +157,11 @@ func (b *backend) Conclude(ctx context.Context, verdict delivery.Verdict) (lifec
 		b.tidyUp(ctx)
 	}
 	phase := b.Status.Phase
+	// The remedy's outcome may have been lost in a restart, or with a status write.
+	if phase == core.PhaseRolledBack && apimeta.FindStatusCondition(b.hr.Status.Conditions, helmv1.RemediatedCondition) == nil {
+		reason, message := b.record().DescribeRemedy()
+		b.Observe(helmv1.RemediatedCondition, metav1.ConditionTrue, reason, message)
+	}
 	switch {
 	case b.isCurrent && b.step == decide.GiveUp:
 		b.SpendApproval()

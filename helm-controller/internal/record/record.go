@@ -77,6 +77,14 @@ func (r Release) DescribeDeployed() (reason, message string) {
 	return reason, fmt.Sprintf("Release %s is at revision %d with chart %s", r.Stored.Name(), newest.Version, ChartOf(newest))
 }
 
+// DescribeRemedy words a remedy that has succeeded, from what it has left in Helm's storage.
+func (r Release) DescribeRemedy() (reason, message string) {
+	if !r.Stored.Exists() {
+		return decide.Uninstall.Succeeded(), "Uninstalled release " + r.Stored.Name()
+	}
+	return decide.Rollback.Succeeded(), fmt.Sprintf("Rollback of release %s succeeded, as revision %d", r.Stored.Name(), r.Stored.Revisions[0].Version)
+}
+
 // ChartOf names a revision's chart.
 func ChartOf(snapshot helmv1.Snapshot) string {
 	return snapshot.ChartName + "@" + snapshot.ChartVersion
