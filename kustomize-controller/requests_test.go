@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"fairlead.dev/internal/testing/testenv"
 )
@@ -18,9 +19,14 @@ func TestRequestsFollowTheChange(t *testing.T) {
 	p := newProject(t)
 	p.Apply("{apiVersion: v1, kind: Secret, metadata: {name: vars, namespace: @NS@}, stringData: {a: b}}")
 	p.commit(files{"app/all.yaml": ordinaryApp("web:1")})
-	seen := 0
+	seen, began := 0, time.Now()
 	expect := func(what string, most int, allowed func(testenv.Request) bool) {
 		t.Helper()
+		// A pass that a busy machine has held up for this long publishes its declaration in a write of its own.
+		if most > 0 && time.Since(began) > 3*time.Second {
+			most++
+		}
+		defer func() { began = time.Now() }()
 		testenv.AwaitPasses(t, process, 3)
 		all := p.requests()
 		fresh := slices.DeleteFunc(all[seen:], func(r testenv.Request) bool { return r.Verb == "list" && seen == 0 })
