@@ -154,6 +154,25 @@ func TestARollbackDeletesWhatAKilledUpgradeCreated(t *testing.T) {
 	p.WantAbsent("Deployment/web")
 }
 
+func TestARollbackRepeatsADeletionThatTheServerHasFailed(t *testing.T) {
+	p := parallelProject(t, app(nil))
+	p.release("")
+	var failed atomic.Bool
+	p.AddWebhook("{apiGroups: [apps], apiVersions: [v1], operations: [DELETE], resources: [deployments]}", func(*admissionv1.AdmissionRequest) *metav1.Status {
+		if failed.CompareAndSwap(false, true) {
+			return testenv.Unavailable()
+		}
+		return nil
+	})
+	p.declare("app", crashing)
+	p.await("app", progressing("Deployment/"))
+	p.failRollout()
+	p.await("app", inPhase(core.PhaseRolledBack))
+	if p.WantAbsent("Deployment/web"); !failed.Load() {
+		t.Error("no deletion has failed")
+	}
+}
+
 func TestAFailureIsCountedAlthoughTheStatusCannotBeWritten(t *testing.T) {
 	p := parallelProject(t, app(nil))
 	p.release("")

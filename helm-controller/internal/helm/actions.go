@@ -222,6 +222,7 @@ func Rollback(version int) Work {
 		rollback.ServerSideApply, rollback.ForceConflicts = fmt.Sprint(serverSide), serverSide
 		rollback.Timeout, rollback.DisableHooks = s.Spec.TimeoutOr(spec.Timeout), spec.DisableHooks
 		rollback.WaitStrategy, rollback.WaitForJobs = waitStrategy(spec.DisableWait), !spec.DisableWaitForJobs
+		s.deleteUntil = time.Now().Add(rollback.Timeout)
 		return rollback.Run(s.Stored.Identity.ReleaseName)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"helm.sh/helm/v4/pkg/kube"
 	corev1 "k8s.io/api/core/v1"
@@ -154,8 +155,18 @@ func (c *client) Update(originals, targets kube.ResourceList, options ...kube.Cl
 		return result, err
 	}
 	// A deletion that fails stays in the inventory, where the owner finds and reports it.
-	_ = s.deleteLeftovers(s.dropped)
+	for s.deleteLeftovers(s.dropped) != nil && s.mayDeleteAgain() {
+		s.idle(func() { time.Sleep(deleteRetry) })
+	}
 	return result, nil
+}
+
+const deleteRetry = time.Second
+
+// mayDeleteAgain has a rollback outlast a failing API server, since nothing prunes after one.
+func (s *session) mayDeleteAgain() bool {
+	isTransient := func(leftover prune.Leftover) bool { return leftover.Transient }
+	return s.ctx.Err() == nil && time.Now().Before(s.deleteUntil) && slices.ContainsFunc(s.dropped, isTransient)
 }
 
 func (s *session) deleteLeftovers(leftovers []prune.Leftover) error {

@@ -128,6 +128,8 @@ type session struct {
 	dropped []prune.Leftover
 	// ownersDeadline ends the wait for answers from StillWants.
 	ownersDeadline time.Time
+	// deleteUntil is set for a rollback, which repeats a deletion until then.
+	deleteUntil time.Time
 	// trial keeps the job from writing, and extraSteps collects what it would write apart from the manifest.
 	trial      bool
 	extraSteps []plan.Step

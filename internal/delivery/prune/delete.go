@@ -38,6 +38,7 @@ func (p Pruner) Delete(ctx context.Context, leftovers []Leftover) error {
 			group.Go(func() error {
 				if outage.Err() == nil {
 					errs[i] = p.delete(ctx, &leftovers[i])
+					leftovers[i].Transient = cluster.IsTransient(errs[i])
 					outage.Note(ctx, errs[i])
 				}
 				return nil

@@ -55,6 +55,8 @@ type Leftover struct {
 	UID   types.UID
 	// Reserved says that it stays because another app wants it, may want it, or had it before.
 	Reserved bool
+	// Transient says that the API server has failed to carry out its deletion, and has not refused it.
+	Transient bool
 
 	// Recorded is the object's key in the inventory.
 	Recorded manifest.ID
