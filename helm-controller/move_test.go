@@ -244,6 +244,20 @@ func TestARollbackLeavesWhatTheFailedUpgradeTookOver(t *testing.T) {
 	m.awaitOwner(m.to)
 }
 
+func TestAReleaseTakesBackAnObjectThatItsOldOwnerHasWrittenLast(t *testing.T) {
+	m := startMoving(parallelProject(t, appFiles("from", "to")), kindPairs[2], "")
+	m.commit(files{folderOf("to") + "/moved.yaml": movedConfig("both: b")})
+	m.AwaitField("ConfigMap/moved", "data.both", "b")
+	m.commit(files{folderOf("from") + "/moved.yaml": movedConfig("both: again")})
+	m.AwaitField("ConfigMap/moved", "data.both", "again")
+
+	check(t, m.repo.Remove(folderOf("from")+"/moved.yaml"))
+	m.commit(nil)
+	m.AwaitField("ConfigMap/moved", "data.both", "b")
+	m.awaitDropped()
+	m.WantField("ConfigMap/moved", "metadata.uid", m.uid)
+}
+
 func TestBrokenChildrenDoNotHoldUpTheirOwnDeletion(t *testing.T) {
 	p := parallelProject(t, appFiles("root", "a", "b"))
 	children := folderOf("root") + "/children.yaml"

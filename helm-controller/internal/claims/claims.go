@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -15,8 +16,12 @@ import (
 	"fairlead.dev/internal/cluster/tracker"
 	"fairlead.dev/internal/controller/watch"
 	"fairlead.dev/internal/delivery"
+	"fairlead.dev/internal/delivery/apply"
+	"fairlead.dev/internal/delivery/converge"
 	"fairlead.dev/internal/delivery/depgraph"
+	"fairlead.dev/internal/delivery/ownership"
 	"fairlead.dev/internal/errclass"
+	"fairlead.dev/internal/manifest"
 )
 
 // Rivals finds Fairlead's HelmReleases, for one pass over one of them.
@@ -79,4 +84,31 @@ func (r Rivals) FindHeir(ctx context.Context, release helmv1.ReleaseIdentity) (s
 		return "", nil
 	}
 	return list.Items[i].Namespace + "/" + list.Items[i].Name, nil
+}
+
+// HaveLeftAnObject reports whether another HelmRelease has written one of a release's objects last, and no longer wants it.
+// That one keeps it until an upgrade takes it back. What cannot be found out now is found in a later pass.
+func (r Rivals) HaveLeftAnObject(ctx context.Context, release *helm.Release, now time.Time) bool {
+	spec := &r.Release.Spec
+	isLeft := func(id manifest.ID, live tracker.Stamp) bool {
+		// An upgrade would skip a suspended object, and so be made again and again.
+		if live.Owner.Name == "" || live.Owner == r.Owner || live.Owner.Install != r.Owner.Install || live.Terminating ||
+			converge.HoldOf(id, live, now).Active || slices.Contains(r.Release.Status.DeferredObjects, id.Encode()) {
+			return false
+		}
+		question := ownership.Question{Cluster: r.Cluster, Watches: r.Watches}
+		wanted, err := r.Engine.Index.StillWants(ctx, question, ownership.IDOf(ownership.HelmRelease, live.Owner.NamespacedName), id)
+		return !wanted && err == nil
+	}
+	return !spec.Upgrade.DisableTakeOwnership && slices.ContainsFunc(release.Items, func(item apply.Item) bool {
+		if item.Resource.Empty() {
+			return false
+		}
+		if seen, err := r.Target.Lookup(ctx, r.Watches, item.Location, spec.Interval.Duration); err != nil || !isLeft(item.ID, seen) {
+			return false
+		}
+		// The watch may be behind the upgrade that has just taken it.
+		live, _ := r.Target.Read(ctx, item.Location)
+		return live != nil && isLeft(item.ID, r.Target.Tracker.Stamp(live))
+	})
 }

@@ -37,7 +37,11 @@ func (b *backend) Resolve(ctx context.Context) (delivery.Inputs, error) {
 		}
 		return inputs, nil
 	}
-	b.step = decide.Next(b.record().StateFor(b.want), &b.hr.Spec)
+	state := b.record().StateFor(b.want)
+	if b.step = decide.Next(state, &b.hr.Spec); b.step == decide.InSync && b.rivals().HaveLeftAnObject(ctx, b.stored.Newest, b.Now()) {
+		state.Matches = false
+		b.step = decide.Next(state, &b.hr.Spec)
+	}
 	inputs.Changed = b.uninstallReason() != "" || b.mayRelease()
 	return inputs, nil
 }
