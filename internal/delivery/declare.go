@@ -84,7 +84,7 @@ func (a *App) declare(ctx context.Context) {
 	}
 	declarer := ownership.Declarer{
 		Index: a.Index, App: a.Object, Watches: a.Watches, Now: a.Now(), Cluster: &a.Cluster, Build: a.buildDeclared,
-		Applied: &a.Memory.appliedInputs, Recorded: func(id manifest.ID) bool { _, found := recorded[id]; return found },
+		Applied: &a.Memory.appliedInputs, Recorded: recorded.Has,
 	}
 	if !a.identified {
 		declarer.Cluster = a.clusterOnRecord(ctx)

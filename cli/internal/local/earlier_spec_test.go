@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"fairlead.dev/internal/build/helmrevision"
-	"fairlead.dev/internal/testing/localcluster"
 )
 
 func TestDiffMasksOldValuesUntilAnEditedSpecIsApplied(t *testing.T) {
@@ -45,12 +44,7 @@ func TestDiffMasksSecretValuesThatAReleasePreserves(t *testing.T) {
 	w := newWorkTree(t, space.Namespace)
 	file := w.writeFluxChart("upgrade: {preserveValues: true}")
 	w.write("tenant/templates/all.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: db}, data: {login: {{ .Values.login }}, size: small}}")
-	helm, err := localcluster.FindTool("helm")
-	check(t, err)
-	admin, err := env.Kubeconfig("someone", "system:masters")
-	check(t, err)
-	run(t, w.dir, helm, "install", "tenant", "./tenant", "--kubeconfig", admin, "--namespace", space.Namespace,
-		"--set=login=hunter2", "--labels="+helmrevision.SecretInputsLabel+"=true")
+	installTenant(t, w.dir, space.Namespace, "--set=login=hunter2", "--labels="+helmrevision.SecretInputsLabel+"=true")
 
 	w.replace("tenant/templates/all.yaml", "small", "large")
 	got := w.fairlead("diff", file)

@@ -59,16 +59,22 @@ func TestDiffAgreesWithATranslatingRelease(t *testing.T) {
 	wantAll(t, w.fairlead("diff", w.writeFluxChart(settings)), "GitRepository/NAMESPACE/team", "size: small", "exit 1")
 }
 
+// installTenant installs the chart in dir/tenant with the helm command.
+func installTenant(t *testing.T, dir, namespace string, flags ...string) {
+	t.Helper()
+	helm, err := localcluster.FindTool("helm")
+	check(t, err)
+	admin, err := env.Kubeconfig("someone", "system:masters")
+	check(t, err)
+	run(t, dir, helm, append([]string{"install", "tenant", "./tenant", "--kubeconfig", admin, "--namespace", namespace}, flags...)...)
+}
+
 func TestDiffForeseesAnAdoption(t *testing.T) {
 	space := env.Space(t)
 	w := newWorkTree(t, space.Namespace)
 	file := w.writeFluxChart("commonMetadata: {labels: {team: a}}")
 	w.write("tenant/templates/all.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: random, labels: {team: a}}, stringData: {key: {{ randAlpha 9 }}}}")
-	helm, err := localcluster.FindTool("helm")
-	check(t, err)
-	admin, err := env.Kubeconfig("someone", "system:masters")
-	check(t, err)
-	run(t, w.dir, helm, "install", "tenant", "./tenant", "--kubeconfig", admin, "--namespace", space.Namespace)
+	installTenant(t, w.dir, space.Namespace)
 	if got := w.fairlead("diff", file); got != "exit 0\n" {
 		t.Errorf("diff of a release that would be adopted as it is:\n%s", got)
 	}

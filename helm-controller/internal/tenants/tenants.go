@@ -59,7 +59,7 @@ func (l Limits) awaitFluxChart(ctx context.Context, release *helm.Release, appli
 		return nil
 	}
 	tenants, _ := flux.Onboarding(manifestsOf(release), hr.Namespace)
-	i := slices.IndexFunc(tenants, func(id manifest.ID) bool { _, isOld := applied[id]; return flux.IsApp(id) && !isOld })
+	i := slices.IndexFunc(tenants, func(id manifest.ID) bool { return flux.IsApp(id) && !applied.Has(id) })
 	if own, _ := flux.InstallationIn(release.Notes); i < 0 || own.Found {
 		return nil
 	}

@@ -119,6 +119,12 @@ func (s Set) RecordJobs(states map[manifest.ID]JobState) (changed bool) {
 	return changed
 }
 
+// Has reports whether an object is on record.
+func (s Set) Has(id manifest.ID) bool {
+	_, found := s[id]
+	return found
+}
+
 // Without returns the entries of s that other lacks.
 func (s Set) Without(other Set) Set {
 	rest := Set{}

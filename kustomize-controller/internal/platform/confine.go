@@ -39,11 +39,10 @@ type Held struct {
 // Confine puts Flux's limits on tenants in force. It has to succeed before anything of a build is applied.
 func (f *Finder) Confine(ctx context.Context, r Request) (held Held, _ error) {
 	tenancy, set := f.builder.Tenancy, r.Set
-	isOld := func(id manifest.ID) bool { _, recorded := r.Applied[id]; return recorded }
 	tenants, withAccounts := flux.Onboarding(set.Objects, r.Kustomization.Namespace)
-	tenants = slices.DeleteFunc(tenants, isOld)
+	tenants = slices.DeleteFunc(tenants, r.Applied.Has)
 	hasNewChild := slices.ContainsFunc(set.Objects, func(obj manifest.Object) bool {
-		return obj.GroupKind() == ownership.Kustomization && !isOld(obj.ID)
+		return obj.GroupKind() == ownership.Kustomization && !r.Applied.Has(obj.ID)
 	})
 	limits, err := tenancy.FluxLimits(ctx, r.Watches)
 	if err != nil {
